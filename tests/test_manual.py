@@ -1,9 +1,9 @@
 """The manual's Python runs, its analysis files are valid, and its links lead somewhere."""
 
 import re
-import tomllib
 
 import pytest
+from manual_code import blocks, run_page
 from shared_files import ROOT
 
 import occ
@@ -12,24 +12,12 @@ from occ.analysis import settings
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
-
-
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
 def test_the_code_runs(page, shared, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    # A block that starts with a file's name is that file.
-    for block in blocks(page, "toml"):
-        tomllib.loads(block)
-        if name := re.match(r"# (\S+\.toml)\n", block):
-            (tmp_path / name[1]).write_text(block, encoding="utf-8")
-    namespace = {}
-    for block in blocks(page, "python"):
-        exec(compile(block, str(page), "exec"), namespace)
-    assert namespace["occ"] is occ
+    assert run_page(page)["occ"] is occ
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,0 +1,22 @@
+"""Runs the code blocks of a Markdown page."""
+
+import re
+import tomllib
+from pathlib import Path
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def run_page(page):
+    """Run a page in the working folder, and return the names that it defines."""
+    # A block that starts with a file's name is that file.
+    for block in blocks(page, "toml"):
+        tomllib.loads(block)
+        if name := re.match(r"# (\S+\.toml)\n", block):
+            Path(name[1]).write_text(block, encoding="utf-8")
+    namespace = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, str(page), "exec"), namespace)
+    return namespace
