@@ -5,7 +5,7 @@ READY := .venv/.ready
 export PATH := $(BIN):$(PATH)
 
 KERNELS := $(basename $(notdir $(wildcard src/occ/_core/*.pyx)))
-KERNEL_TESTS := tests/completeness tests/population/test_likelihood.py tests/vetting tests/spatial
+KERNEL_TESTS := tests/kepler tests/population/test_likelihood.py tests/spatial
 
 .PHONY: demo test lint bench peers calibration wheel sanitize oldest
 

@@ -10,8 +10,9 @@ cc = meson.get_compiler('c')
 
 # A checkout that has been run holds bytecode, which is no part of a wheel.
 packages = [
-  '_core', 'analysis', 'base', 'catalogs', 'completeness', 'population', 'reference',
-  'report', 'sampling', 'simulate', 'spatial', 'vetting',
+  '_core', 'analysis', 'binned', 'downloads', 'missions', 'missions/kepler',
+  'missions/kepler/vetting', 'population', 'reference', 'report', 'sampling', 'selection',
+  'simulate', 'spatial', 'support', 'survey', 'tables',
 ]
 caches = ['__pycache__']
 foreach package : packages

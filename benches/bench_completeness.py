@@ -5,7 +5,7 @@ from timing import best_of, fastest, peak_megabytes
 
 import occ
 from occ import kernels
-from occ.completeness.noise_store import Store
+from occ.missions.kepler.noise_store import Store
 
 GRID = np.linspace(50, 400, 57), np.linspace(0.75, 2.5, 61)
 STAR_WITH_FILES = 3429335

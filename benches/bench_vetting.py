@@ -11,11 +11,11 @@ from kepler_tces import expected_fit, largest_offset, read_false_alarm_tables
 from scipy.optimize import minimize
 
 import occ
+from occ.missions.kepler.vetting.functions import DOMAINS, FUNCTIONS
+from occ.missions.kepler.vetting.models import NamedModel
+from occ.missions.kepler.vetting.published import VETTING
+from occ.missions.kepler.vetting.trials import Trials
 from occ.sampling.convergence import ess
-from occ.vetting.functions import DOMAINS, FUNCTIONS
-from occ.vetting.models import NamedModel
-from occ.vetting.published import VETTING
-from occ.vetting.trials import Trials
 
 STARS = pd.DataFrame({"kepid": np.arange(57_015)})
 

@@ -3,8 +3,8 @@
 import numpy as np
 from astropy.io import fits
 
-from occ.completeness.noise import DURATIONS
-from occ.completeness.noise_files import VALUE_COLUMNS, file_name
+from occ.missions.kepler.noise import DURATIONS
+from occ.missions.kepler.noise_files import VALUE_COLUMNS, file_name
 
 
 def one_sigma_depth(period, hours, level=10.0):

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from occ.base.errors import OccError
+from occ.support.errors import OccError
 
 
 def _version() -> str:
@@ -46,7 +46,7 @@ def demo(*, out: Path | None = None, seed: int = 1, no_report: NoReport = False)
         Leave out report.html.
     """
     from occ.analysis.demo import demo
-    from occ.base.display import table_text
+    from occ.support.display import table_text
 
     analysis, table = demo(seed)
     heading, _, remarks = analysis.display()
@@ -92,7 +92,7 @@ def run(file: Path, /, *, out: Path = Path("results"), no_report: NoReport = Fal
         Leave out report.html.
     """
     from occ.analysis.run import run
-    from occ.base.display import table_text
+    from occ.support.display import table_text
 
     analysis = run(file)
     written = analysis.write(out, report=not no_report)
@@ -130,7 +130,7 @@ def pack(
     """
     import occ
     from occ.analysis.run import read_sample
-    from occ.completeness.packing import ARCHIVE
+    from occ.missions.kepler.packing import ARCHIVE
 
     table = read_sample(stars) if stars.suffix == ".toml" else occ.read_stars(stars)
     packed = occ.pack_noise(table, out, folder=folder, url=url or ARCHIVE, workers=workers)

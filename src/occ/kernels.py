@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any, Literal, TypeVar
 
 from occ._core import cpu
-from occ.base.errors import InputError, choose
+from occ.support.errors import InputError, choose
 
 Backend = Literal["compiled", "numpy"]
 Workers = int | Executor | None

@@ -190,7 +190,7 @@ def test_ctrl_c_ends_a_run_quietly_and_leaves_no_files(analysis_file, tmp_path):
     code = f"""
 import os, signal, sys
 from occ.cli import main
-from occ.completeness import survey
+from occ.missions.kepler import searched_stars as survey
 summed = survey.Survey.summed
 survey.Survey.summed = lambda *a: (os.kill(os.getpid(), {int(signal.SIGINT)}), summed(*a))[1]
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -11,8 +11,8 @@ from small_surveys import assert_percentiles_match
 
 import occ
 from occ.analysis import analysis_file, examples
-from occ.catalogs.registry import FILES
 from occ.cli import main
+from occ.missions.kepler.public_files import FILES
 
 
 def expected(shared, name):

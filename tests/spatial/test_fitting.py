@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 import occ
-from occ.base.notes import collect_notes
 from occ.spatial import sampler
 from occ.spatial.mixing import autocorrelation_time
+from occ.support.notes import collect_notes
 
 EDGES = {"period": np.geomspace(10, 160, 5), "radius": np.geomspace(1, 8, 4)}
 COUNTS = np.array([[60, 31, 4], [40, 45, 7], [12, 30, 2], [0, 9, 3]])

@@ -7,8 +7,8 @@ import xarray as xr
 from scipy import stats
 
 import occ
-from occ.base.maps import point_coordinates
 from occ.spatial.extrapolation import continue_field
+from occ.survey.maps import point_coordinates
 
 EDGES = {"au": [1, 2, 3, 8, 16], "mass": [10, 40, 100, 1000]}
 STARS = 20_000

@@ -1,4 +1,4 @@
-from occ.base.types import Integers, Matrix, Vector
+from occ.support.types import Integers, Matrix, Vector
 
 def rates(kinds: Integers, coefficients: Matrix, points: Matrix) -> Matrix: ...
 def log_likelihood(

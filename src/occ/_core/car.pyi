@@ -1,3 +1,5 @@
-from occ._core.car_inputs import Model, Runs, Tuning
+from occ._core.car_inputs import CarModel, Runs, Tuning
 
-def advance(model: Model, tuning: Tuning, runs: Runs, start: int, stop: int, thin: int) -> None: ...
+def advance(
+    model: CarModel, tuning: Tuning, runs: Runs, start: int, stop: int, thin: int
+) -> None: ...

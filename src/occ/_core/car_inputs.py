@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 
-class Model(NamedTuple):
+class CarModel(NamedTuple):
     """The posterior, less the counts."""
 
     exposure: Floats  # (row, column)

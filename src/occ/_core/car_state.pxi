@@ -16,7 +16,7 @@ cdef struct Point:
 
 
 cdef struct Sampler:
-    # See `Model` and `Tuning`. The block moves' vector has `size` entries, `dense` of them dense.
+    # See `CarModel` and `Tuning`. The block moves' vector has `size` entries, `dense` of them dense.
     Py_ssize_t rows, columns, cells, terms, modes, size, dense
     const double* exposure
     const double* design

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from occ.base.types import Array, Integers, Matrix, Vector
+from occ.support.types import Array, Integers, Matrix, Vector
 
 def transit_depth(star_radius: Vector, limb: Matrix, planet_radius: Vector) -> Matrix: ...
 def table_noise(

@@ -6,7 +6,7 @@ value's place among them takes no search and no logarithm.
 
 import numpy as np
 
-from occ.base.types import Vector
+from occ.support.types import Vector
 
 EVEN_KNOTS = (9.5 + np.arange(81)) / 3
 TAIL_STEPS = 15

@@ -1,4 +1,4 @@
-from occ.base.types import Array, Matrix, Vector
+from occ.support.types import Array, Matrix, Vector
 
 def poisson_terms(
     first: Matrix, second: Matrix, third: Matrix, measure: Vector, counts: Vector, exposure: Array

@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from occ.analysis.settings import Prior, Settings
-from occ.base.axes import STELLAR_AXES
-from occ.base.errors import InputError
-from occ.base.files import PathLike
+from occ.support.errors import InputError
+from occ.support.files import PathLike
+from occ.survey.axes import STELLAR_AXES
 
 BASELINE = "baseline"
 _KEPLER_AXES = ("period", "instellation", "radius")

@@ -20,14 +20,14 @@ import xarray as xr
 import occ
 from occ import kernels
 from occ.analysis.demo import REGION
-from occ.base import limits
-from occ.base.boxes import Box, describe
-from occ.base.estimates import Estimate
-from occ.base.notes import collect_notes
-from occ.base.progress import track
-from occ.base.seeds import generator
+from occ.missions.kepler.vetting.published import RateLike
 from occ.simulate.survey import SimulatedSurvey
-from occ.vetting.published import RateLike
+from occ.support import limits
+from occ.support.notes import collect_notes
+from occ.support.progress import track
+from occ.support.seeds import generator
+from occ.survey.boxes import Box, describe
+from occ.survey.estimates import Estimate
 
 LEVELS = (0.68, 0.95)
 _POWER_LAW = occ.PowerLaw("period", *REGION["period"]) * occ.PowerLaw("radius", *REGION["radius"])

@@ -7,11 +7,11 @@ import xarray as xr
 
 import occ
 from occ.analysis import settings as sections
-from occ.base.catalog_draws import Catalogs
-from occ.base.errors import choose
-from occ.base.fits import Fit
 from occ.population.factors import SHAPES
 from occ.population.models import Factor, Model
+from occ.support.errors import choose
+from occ.survey.catalog_draws import Catalogs
+from occ.survey.fits import Fit
 
 
 def _fit_population(

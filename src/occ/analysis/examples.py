@@ -3,8 +3,8 @@
 from importlib.resources import files
 from pathlib import Path
 
-from occ.base.errors import InputError, choose
-from occ.base.files import write_together
+from occ.support.errors import InputError, choose
+from occ.support.files import write_together
 
 EXAMPLES = ("dr25-gk", "dr25-k", "petigura2013", "bryson2020")
 

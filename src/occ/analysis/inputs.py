@@ -8,9 +8,9 @@ from typing import Self
 
 import pandas as pd
 
-from occ.base.files import sha256_of
-from occ.catalogs.downloads import fetch
-from occ.catalogs.tables import AstropyTable, read_table
+from occ.missions.kepler.public_files import fetch
+from occ.support.files import sha256_of
+from occ.tables.reading import AstropyTable, read_table
 
 PUBLIC = "data:"
 

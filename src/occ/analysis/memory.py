@@ -7,8 +7,8 @@ from typing import Any, ParamSpec, TypeVar
 from pydantic import BaseModel
 
 from occ.analysis.inputs import Input
-from occ.base.notes import collect_notes, note
-from occ.base.progress import working
+from occ.support.notes import collect_notes, note
+from occ.support.progress import working
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from occ.analysis.result import Analysis
 from occ.analysis.storage import to_netcdf
-from occ.base.cells import CellFit
-from occ.base.errors import InputError, OccError
-from occ.base.export import csv_text
-from occ.base.files import abandoned, write_together
-from occ.population.binned import BinnedFit
+from occ.binned.fitting import BinnedFit
+from occ.support.errors import InputError, OccError
+from occ.support.export import csv_text
+from occ.support.files import abandoned, write_together
+from occ.survey.cells import CellFit
 
 # Too long to be of use as text; analysis.nc has them.
 _UNWRITTEN_TABLES = ("stars", "parent_stars")

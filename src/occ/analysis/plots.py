@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from occ.analysis.summary import TREATMENTS
-from occ.base.boxes import planet_part
-from occ.base.errors import choose
-from occ.base.plotting import COLOURS, given_or_new, plain, quantity_label
-from occ.completeness.plots import plot_completeness
+from occ.selection.plots import plot_completeness
+from occ.support.errors import choose
+from occ.survey.boxes import planet_part
+from occ.survey.plotting import COLOURS, given_or_new, plain, quantity_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

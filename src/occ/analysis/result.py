@@ -12,15 +12,15 @@ import xarray as xr
 
 from occ.analysis import plots
 from occ.analysis.summary import TREATMENTS, box_rate
-from occ.base.boxes import Box, describe, planet_part
-from occ.base.cells import CellFit
-from occ.base.display import Displayed
-from occ.base.errors import choose
-from occ.base.estimates import format_summary
-from occ.base.files import PathLike
-from occ.base.fits import Fit, quantities
-from occ.base.notes import collect_notes, counted
-from occ.vetting.rate_fit import RateFit
+from occ.missions.kepler.vetting.rate_fit import RateFit
+from occ.support.display import Displayed
+from occ.support.errors import choose
+from occ.support.files import PathLike
+from occ.support.notes import collect_notes, counted
+from occ.survey.boxes import Box, describe, planet_part
+from occ.survey.cells import CellFit
+from occ.survey.estimates import format_summary
+from occ.survey.fits import Fit, quantities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,12 +13,12 @@ from occ.analysis.memory import Memory
 from occ.analysis.result import Analysis
 from occ.analysis.stages import Stages
 from occ.analysis.summary import summarise
-from occ.base.axes import STELLAR_AXES
-from occ.base.errors import InputError
-from occ.base.files import PathLike
-from occ.base.fits import Fit
-from occ.base.notes import collect_notes
-from occ.base.progress import track
+from occ.support.errors import InputError
+from occ.support.files import PathLike
+from occ.support.notes import collect_notes
+from occ.support.progress import track
+from occ.survey.axes import STELLAR_AXES
+from occ.survey.fits import Fit
 
 _STAR_COLUMNS = ["kepid", "teff", "radius", "mass", "logg", "feh", "RUWE"]
 _CANDIDATE_COLUMNS = ["kepoi_name", "kepid", "hostname", "period", "mes", "score", *STELLAR_AXES]

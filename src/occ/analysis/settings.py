@@ -19,12 +19,12 @@ from pydantic import (
 )
 
 from occ.analysis.inputs import Input
-from occ.base.axes import STELLAR_AXES, check_grid
-from occ.base.boxes import Box, check_range
-from occ.base.errors import choose, suggest
+from occ.missions.kepler.vetting.published import EFFECTIVENESS, OBSERVED_RATE, VETTING
 from occ.population.factors import SHAPES
 from occ.sampling import priors
-from occ.vetting.published import EFFECTIVENESS, OBSERVED_RATE, VETTING
+from occ.support.errors import choose, suggest
+from occ.survey.axes import STELLAR_AXES, check_grid
+from occ.survey.boxes import Box, check_range
 
 
 def _input(value: object, info: ValidationInfo) -> Input:

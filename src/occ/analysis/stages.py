@@ -14,15 +14,15 @@ from occ.analysis.estimators import ESTIMATORS
 from occ.analysis.inputs import PUBLIC, Input
 from occ.analysis.memory import Memory
 from occ.analysis.settings import Settings
-from occ.base.boxes import Box, planet_part
-from occ.base.catalog_draws import Reliability, as_catalogs
-from occ.base.errors import InputError
-from occ.base.fits import Fit
-from occ.catalogs.cuts import StellarSample
-from occ.completeness.efficiency import DR25_FILES
+from occ.missions.kepler.cuts import StellarSample
+from occ.missions.kepler.efficiency import DR25_FILES
+from occ.missions.kepler.vetting.published import check_score_cut
+from occ.missions.kepler.vetting.rate_fit import RateFit
 from occ.population.measurement import Errors
-from occ.vetting.published import check_score_cut
-from occ.vetting.rate_fit import RateFit
+from occ.support.errors import InputError
+from occ.survey.boxes import Box, planet_part
+from occ.survey.catalog_draws import Reliability, as_catalogs
+from occ.survey.fits import Fit
 
 
 def _kepler_map(

@@ -17,10 +17,10 @@ import xarray as xr
 import occ
 from occ.analysis.result import Analysis
 from occ.analysis.summary import TREATMENTS
-from occ.base.errors import InputError
-from occ.base.files import PathLike
-from occ.base.fits import Fit
-from occ.vetting.rate_fit import RateFit
+from occ.missions.kepler.vetting.rate_fit import RateFit
+from occ.support.errors import InputError
+from occ.support.files import PathLike
+from occ.survey.fits import Fit
 
 FORMAT_VERSION = 1
 Part = TypeVar("Part")

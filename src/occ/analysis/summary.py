@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from occ.base.boxes import Box
-from occ.base.catalog_draws import Reliability, as_catalogs
-from occ.base.errors import InputError
-from occ.base.estimates import Estimate
-from occ.base.fits import Fit
-from occ.base.notes import note
+from occ.missions.kepler.vetting.false_alarms import FalseAlarms
+from occ.missions.kepler.vetting.rate_fit import RateFit
 from occ.sampling.convergence import ess
-from occ.vetting.false_alarms import FalseAlarms
-from occ.vetting.rate_fit import RateFit
+from occ.support.errors import InputError
+from occ.support.notes import note
+from occ.survey.boxes import Box
+from occ.survey.catalog_draws import Reliability, as_catalogs
+from occ.survey.estimates import Estimate
+from occ.survey.fits import Fit
 
 TREATMENTS = {
     "none": "No reliability",

@@ -1,1 +1,1 @@
-"""Parametric and binned occurrence rates, and the habitable zone."""
+"""Parametric occurrence rates, and the habitable zone."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv, gammaln
 
-from occ.base.errors import InputError
-from occ.base.types import Array, Mask
 from occ.sampling.priors import LogUniform, Prior, Uniform
+from occ.support.errors import InputError
+from occ.support.types import Array, Mask
 
 # With less of the gamma distribution than this between the limits, use its exponential tail.
 _FAR_TAIL = 1e-250

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import exprel
 
-from occ.base.axes import axis
-from occ.base.boxes import Box, check_range
-from occ.base.errors import InputError
-from occ.base.types import Array, Matrix, Vector
 from occ.population.models import Factor
 from occ.sampling.priors import LogUniform, Prior, Uniform
+from occ.support.errors import InputError
+from occ.support.types import Array, Matrix, Vector
+from occ.survey.axes import axis
+from occ.survey.boxes import Box, check_range
 
 
 class OneAxis(Factor):

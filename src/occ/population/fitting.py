@@ -8,15 +8,6 @@ import pandas as pd
 import xarray as xr
 
 from occ import kernels
-from occ.base import limits
-from occ.base.axes import axis
-from occ.base.boxes import planet_part
-from occ.base.catalog_draws import Catalogs
-from occ.base.fits import FEW_PLANETS
-from occ.base.matching import match
-from occ.base.notes import counted, note
-from occ.base.seeds import generator
-from occ.base.types import Array, Matrix
 from occ.population.amplitude import AmplitudePrior
 from occ.population.factors import PowerLaw
 from occ.population.hosts import hosts_of
@@ -27,6 +18,15 @@ from occ.population.posterior import choose_priors
 from occ.population.results import PopulationFit
 from occ.sampling.ensemble import CHAINS
 from occ.sampling.priors import LogUniform, Prior
+from occ.support import limits
+from occ.support.notes import counted, note
+from occ.support.seeds import generator
+from occ.support.types import Array, Matrix
+from occ.survey.axes import axis
+from occ.survey.boxes import planet_part
+from occ.survey.catalog_draws import Catalogs
+from occ.survey.fits import FEW_PLANETS
+from occ.survey.matching import match
 
 # Pressed against a bound: this share of the draws lies in this share of the range beside it.
 _PRESSED_DRAWS, _PRESSED_RANGE = 0.05, 0.02

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occ.base.boxes import Box, check_range
-from occ.base.errors import InputError, choose
-from occ.base.types import Array, Vector
 from occ.population.models import quadrature
+from occ.support.errors import InputError, choose
+from occ.support.types import Array, Vector
+from occ.survey.boxes import Box, check_range
 
 # Each zone's outer and inner limit, as polynomials in Teff - 5780 K.
 ZONES = {

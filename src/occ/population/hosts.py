@@ -5,9 +5,9 @@ from typing import Any
 
 import xarray as xr
 
-from occ.base.axes import STELLAR_AXES
-from occ.base.boxes import Box
 from occ.population.models import Model
+from occ.survey.axes import STELLAR_AXES
+from occ.survey.boxes import Box
 
 # A sample never quite reaches its own cuts; this share of its range is near enough.
 _SLACK = 0.02

@@ -9,17 +9,17 @@ import numpy as np
 import xarray as xr
 
 from occ import kernels
-from occ.base import limits
-from occ.base.axes import axis
-from occ.base.boxes import describe, planet_part
-from occ.base.catalog_draws import Catalogs
-from occ.base.cells import cell_index, refuse_unfindable, split_cells
-from occ.base.errors import InputError, choose
-from occ.base.maps import check_coverage, mean_over_cells, overlap
-from occ.base.types import Array, Integers, Matrix, Singles, Vector
 from occ.population.measurement import Errors
 from occ.population.models import Factor, Model, product_nodes
 from occ.population.nodes import Nodes
+from occ.support import limits
+from occ.support.errors import InputError, choose
+from occ.support.types import Array, Integers, Matrix, Singles, Vector
+from occ.survey.axes import axis
+from occ.survey.boxes import describe, planet_part
+from occ.survey.catalog_draws import Catalogs
+from occ.survey.cells import cell_index, refuse_unfindable, split_cells
+from occ.survey.maps import check_coverage, mean_over_cells, overlap
 
 _KERNEL_FACTORS = 3
 # Work is counted in multiply-adds. A chunk takes about a millisecond.

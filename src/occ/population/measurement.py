@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from occ.base.boxes import Range
-from occ.base.catalog_draws import error_bars
-from occ.base.columns import numbers
-from occ.base.types import Matrix, Vector
+from occ.support.columns import numbers
+from occ.support.types import Matrix, Vector
+from occ.survey.boxes import Range
+from occ.survey.catalog_draws import error_bars
 
 # True values are followed this many widths beyond the region, for this share of the candidates.
 _REACH, _SHARE_REACHED = 3.0, 0.8

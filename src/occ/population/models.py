@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from occ import kernels
-from occ.base.axes import axis
-from occ.base.boxes import Box, Range
-from occ.base.errors import InputError
-from occ.base.types import Matrix, Vector
 from occ.sampling.priors import Prior
+from occ.support.errors import InputError
+from occ.support.types import Matrix, Vector
+from occ.survey.axes import axis
+from occ.survey.boxes import Box, Range
 
 _GAUSS_POINTS, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(4)
 _VALUES_PER_CHUNK = 2**16

@@ -12,14 +12,14 @@ from typing import Self
 import numpy as np
 import xarray as xr
 
-from occ.base.axes import axis
-from occ.base.boxes import Range, contains, describe, span
-from occ.base.cells import cell_index
-from occ.base.errors import InputError
-from occ.base.interpolation import place_in, split_place
-from occ.base.maps import knots, map_axes
-from occ.base.types import Integers, Matrix, Vector
 from occ.population.models import quadrature
+from occ.support.errors import InputError
+from occ.support.interpolation import place_in, split_place
+from occ.support.types import Integers, Matrix, Vector
+from occ.survey.axes import axis
+from occ.survey.boxes import Range, contains, describe, span
+from occ.survey.cells import cell_index
+from occ.survey.maps import knots, map_axes
 
 _LEAST_STEPS, _MOST_STEPS = 15, 399
 _PARTS_PER_STEP = 4

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from occ.base.axes import axis
-from occ.base.plotting import COLOURS, given_or_new, label_axis
+from occ.survey.axes import axis
+from occ.survey.plotting import COLOURS, given_or_new, label_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from occ import kernels
-from occ.base import limits
-from occ.base.types import Integers, Matrix, Vector
 from occ.population.amplitude import AmplitudePrior
 from occ.population.likelihood import Likelihood
 from occ.sampling.convergence import ess
 from occ.sampling.ensemble import CHAINS, sample
 from occ.sampling.priors import Prior
+from occ.support import limits
+from occ.support.types import Integers, Matrix, Vector
 
 # Reweighting and resampling each lose part of a run's effective size; these leave a margin.
 _RUN_ESS_PER_TARGET, _DRAWS_PER_TARGET = 2.2, 5

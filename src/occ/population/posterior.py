@@ -8,17 +8,17 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from occ import kernels
-from occ.base.boxes import planet_part
-from occ.base.catalog_draws import Catalogs, as_catalogs
-from occ.base.errors import InputError, choose
-from occ.base.matching import match
-from occ.base.notes import note
-from occ.base.seeds import generator
-from occ.base.types import Matrix, Vector
 from occ.population.amplitude import AMPLITUDE_PRIORS, AmplitudePrior, amplitude_prior
 from occ.population.likelihood import Likelihood
 from occ.population.models import Factor, Model, as_model
 from occ.sampling.priors import Normal, Prior, Uniform
+from occ.support.errors import InputError, choose
+from occ.support.notes import note
+from occ.support.seeds import generator
+from occ.support.types import Matrix, Vector
+from occ.survey.boxes import planet_part
+from occ.survey.catalog_draws import Catalogs, as_catalogs
+from occ.survey.matching import match
 
 
 def choose_priors(

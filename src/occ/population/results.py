@@ -10,19 +10,19 @@ import pandas as pd
 from scipy.special import logsumexp, pdtr, pdtrc
 
 from occ import kernels
-from occ.base.axes import axis, check_grid
-from occ.base.boxes import Box, complete_box, contains, describe, planet_part
-from occ.base.errors import InputError, OccError, choose
-from occ.base.estimates import PERCENTILES, Estimate
-from occ.base.fits import Fit, summary_table
-from occ.base.notes import counted
-from occ.base.orbits import DAYS_PER_YEAR
-from occ.base.types import Array, Integers, Matrix, Vector
 from occ.population import habitable_zone, plots
 from occ.population.factors import SHAPES
 from occ.population.hosts import leaves_sample
 from occ.population.models import Factor, Model
 from occ.sampling.convergence import ess, rhat
+from occ.support.errors import InputError, OccError, choose
+from occ.support.notes import counted
+from occ.support.types import Array, Integers, Matrix, Vector
+from occ.survey.axes import axis, check_grid
+from occ.survey.boxes import Box, complete_box, contains, describe, planet_part
+from occ.survey.estimates import PERCENTILES, Estimate
+from occ.survey.fits import Fit, summary_table
+from occ.survey.orbits import DAYS_PER_YEAR
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

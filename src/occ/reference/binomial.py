@@ -8,7 +8,7 @@ names the factors, and ``coefficients`` (vector, factor, 4) holds their a, b, c 
 import numpy as np
 
 from occ._core.factor_kinds import Kind
-from occ.base.types import Integers, Matrix, Vector
+from occ.support.types import Integers, Matrix, Vector
 
 # No single outcome counts as less likely than this, so that a product of eight cannot underflow.
 LEAST_CHANCE = 1e-37

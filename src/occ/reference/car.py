@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from occ._core.car_inputs import Floats, Model, Runs, Tuning
+from occ._core.car_inputs import CarModel, Floats, Runs, Tuning
 
 _LIMITS = np.array([20.0, 25.0])  # of log sigma, and of the logit
 _LOGISTIC_SCALE = 0.58
@@ -78,7 +78,7 @@ class _Whitening(NamedTuple):
 
 
 class _Sampler:
-    def __init__(self, model: Model, tuning: Tuning, runs: Runs) -> None:
+    def __init__(self, model: CarModel, tuning: Tuning, runs: Runs) -> None:
         self.model, self.tuning, self.runs = model, tuning, runs
         self.exposure = model.exposure.ravel()
         self.terms = model.design.shape[1]
@@ -295,7 +295,7 @@ def _inverse_factor(matrices: Floats) -> tuple[Floats, Floats]:
     return np.asarray(np.linalg.inv(factors), dtype=np.float64), log_determinant
 
 
-def advance(model: Model, tuning: Tuning, runs: Runs, start: int, stop: int, thin: int) -> None:
+def advance(model: CarModel, tuning: Tuning, runs: Runs, start: int, stop: int, thin: int) -> None:
     """Take the runs through iterations ``start`` to ``stop``, and record every ``thin``-th.
 
     Iteration thin - 1 gives the first draw; those below zero give none.

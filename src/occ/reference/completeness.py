@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occ._core.knots import EVEN_KNOTS, KNOTS, TAIL_STEPS
-from occ.base.interpolation import place_in, split_place
-from occ.base.types import Array, Integers, Matrix, Vector
+from occ.support.interpolation import place_in, split_place
+from occ.support.types import Array, Integers, Matrix, Vector
 
 
 def _mix(low: Array, high: Array, share: Array) -> Array:

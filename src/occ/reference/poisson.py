@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from occ.base.types import Array, Matrix, Vector
+from occ.support.types import Array, Matrix, Vector
 
 # Three factors at this floor still multiply to a normal number.
 _LOG_FLOOR = -200

@@ -10,14 +10,14 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from occ.analysis.result import Analysis
-from occ.base.axes import axis
-from occ.base.cells import CellFit
-from occ.base.fits import Posterior
-from occ.base.progress import track
-from occ.catalogs import star_plots
+from occ.missions.kepler import star_plots
+from occ.missions.kepler.vetting.false_alarms import FalseAlarms
 from occ.population.results import PopulationFit
 from occ.spatial.result import SpatialFit
-from occ.vetting.false_alarms import FalseAlarms
+from occ.support.progress import track
+from occ.survey.axes import axis
+from occ.survey.cells import CellFit
+from occ.survey.fits import Posterior
 
 _SIZE, _DOTS_PER_INCH = (5.6, 4.2), 130
 _WIDEST_IN_A_COLUMN = 9

@@ -10,11 +10,11 @@ from jinja2 import StrictUndefined, Template
 
 from occ.analysis.result import Analysis
 from occ.analysis.summary import TREATMENTS
-from occ.base.estimates import format_summary
-from occ.base.fits import quantities
-from occ.population.binned import BinnedFit
+from occ.binned.fitting import BinnedFit
 from occ.report.citations import citations
 from occ.report.figures import draw_all
+from occ.survey.estimates import format_summary
+from occ.survey.fits import quantities
 
 MEANINGS = {
     "f0": "planets per star in the fitted region, for stars spread evenly over any stellar range",

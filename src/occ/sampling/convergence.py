@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occ.base.types import Array
+from occ.support.types import Array
 
 # Stands for an R-hat that is infinite or cannot be computed, so that it still fails any check.
 _WORST_RHAT = 99.0

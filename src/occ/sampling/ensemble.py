@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from occ.base import limits
-from occ.base.errors import InputError
-from occ.base.types import Array, Matrix
 from occ.kernels import serial_blas
 from occ.sampling.convergence import ess, rhat
 from occ.sampling.priors import Prior
 from occ.sampling.target import LogLikelihood, Target
 from occ.sampling.tempering import temper
 from occ.sampling.walkers import MixedMove, Path, walk
+from occ.support import limits
+from occ.support.errors import InputError
+from occ.support.types import Array, Matrix
 
 CHAINS = 4
 MOST_ESS = 1_000_000

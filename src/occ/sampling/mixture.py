@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from occ.base.types import Array, Matrix, Vector
+from occ.support.types import Array, Matrix, Vector
 
 _MOST_COMPONENTS = 16
 _POINTS_PER_COMPONENT_AND_DIMENSION = 32

@@ -8,8 +8,8 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occ.base.errors import InputError
-from occ.base.types import Array
+from occ.support.errors import InputError
+from occ.support.types import Array
 
 Size = int | tuple[int, ...]
 

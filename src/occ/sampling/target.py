@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from occ.base.errors import InputError
-from occ.base.types import Array, Matrix, Vector
 from occ.sampling.priors import Angle, LogUniform, Prior, Uniform
+from occ.support.errors import InputError
+from occ.support.types import Array, Matrix, Vector
 
 LogLikelihood = Callable[[Matrix], Vector]
 

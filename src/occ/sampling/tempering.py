@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from occ.base.errors import InputError
-from occ.base.types import Integers, Matrix, Vector
 from occ.sampling.target import Target
 from occ.sampling.walkers import MixedMove, Path, walk
+from occ.support.errors import InputError
+from occ.support.types import Integers, Matrix, Vector
 
 _FIRST_DRAWS_PER_WALKER = 8
 _MOST_FIRST_DRAWS = 500_000

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from occ.base.progress import track
-from occ.base.types import Array, Mask, Matrix, Vector
 from occ.sampling.mixture import Mixture
 from occ.sampling.target import Target
+from occ.support.progress import track
+from occ.support.types import Array, Mask, Matrix, Vector
 
 _JUMP_SHARE = 0.6
 _REMEMBERED_STEPS = 32

@@ -12,22 +12,24 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from occ.base import limits, orbits
-from occ.base.axes import axis
-from occ.base.boxes import Box
-from occ.base.errors import InputError
-from occ.base.seeds import generator
-from occ.base.types import Matrix, Vector
-from occ.completeness import geometry, smearing
-from occ.completeness.efficiency import gamma_curve
-from occ.completeness.star_groups import stellar_values
-from occ.completeness.survey import Survey
+from occ.missions.kepler import smearing
+from occ.missions.kepler.efficiency import gamma_curve
+from occ.missions.kepler.searched_stars import Survey
+from occ.missions.kepler.simulated_stars import KEPLER_STARS, simulate_stars
+from occ.missions.kepler.simulated_tces import SimulatedTCEs, simulate_tces
+from occ.missions.kepler.vetting.published import VETTING
 from occ.population.models import Factor, Model, as_model, product_nodes
 from occ.population.results import PopulationFit
 from occ.reference.completeness import transit_depth
-from occ.simulate.stars import KEPLER_STARS, simulate_stars
-from occ.simulate.tces import SimulatedTCEs, simulate_tces
-from occ.vetting.published import VETTING
+from occ.selection import geometry
+from occ.selection.star_groups import stellar_values
+from occ.support import limits
+from occ.support.errors import InputError
+from occ.support.seeds import generator
+from occ.support.types import Matrix, Vector
+from occ.survey import orbits
+from occ.survey.axes import axis
+from occ.survey.boxes import Box
 
 _THRESHOLD = 7.1
 # With radius errors, the population goes on this many of them beyond the model's region.

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from occ.base import limits
-from occ.base.errors import InputError
-from occ.base.progress import track
-from occ.base.seeds import generator
-from occ.base.types import Integers, Matrix
 from occ.kernels import Backend
 from occ.spatial.fitting import fit_tabulated
 from occ.spatial.result import SpatialFit
+from occ.support import limits
+from occ.support.errors import InputError
+from occ.support.progress import track
+from occ.support.seeds import generator
+from occ.support.types import Integers, Matrix
 
 
 def _held_out_scores(

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occ.base import limits
-from occ.base.axes import axis
-from occ.base.cells import cell_index
-from occ.base.errors import InputError, choose
-from occ.base.types import Array, Vector
 from occ.spatial.extrapolation import widen
+from occ.support import limits
+from occ.support.errors import InputError, choose
+from occ.support.types import Array, Vector
+from occ.survey.axes import axis
+from occ.survey.cells import cell_index
 
 Covariates = Literal["ridges", "log"] | ArrayLike | Callable[[Array, Array], ArrayLike] | None
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from occ.base.types import Array, Matrix, Vector
 from occ.spatial.lattice import line_eigenvalues, sines
+from occ.support.types import Array, Matrix, Vector
 
 # Each side reaches this share of the grid's logarithmic span, or this factor if it is further.
 _REACH, _LEAST_FACTOR = 0.5, 2.0

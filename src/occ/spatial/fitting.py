@@ -10,17 +10,6 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from occ.base import limits
-from occ.base.axes import check_grid
-from occ.base.boxes import span
-from occ.base.catalog_draws import Catalogs
-from occ.base.cells import tabulate, two_axes
-from occ.base.errors import InputError
-from occ.base.fits import FEW_PLANETS
-from occ.base.maps import cell_coordinates, knots
-from occ.base.notes import counted, note
-from occ.base.seeds import generator
-from occ.base.types import Array, Mask
 from occ.kernels import Backend, serial_blas, thread_count
 from occ.spatial.covariates import Covariates, as_floats, design
 from occ.spatial.extrapolation import log_areas
@@ -28,6 +17,17 @@ from occ.spatial.lattice import LEAST_EXPOSURE, build_model
 from occ.spatial.priors import SpatialPriors, as_priors
 from occ.spatial.result import SpatialFit
 from occ.spatial.sampler import Draws, sample
+from occ.support import limits
+from occ.support.errors import InputError
+from occ.support.notes import counted, note
+from occ.support.seeds import generator
+from occ.support.types import Array, Mask
+from occ.survey.axes import check_grid
+from occ.survey.boxes import span
+from occ.survey.catalog_draws import Catalogs
+from occ.survey.cells import tabulate, two_axes
+from occ.survey.fits import FEW_PLANETS
+from occ.survey.maps import cell_coordinates, knots
 
 _LONGEST_SIDE = 1024
 _MOST_CHAINS = 1024

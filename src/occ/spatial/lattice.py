@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from occ._core.car_inputs import Model
-from occ.base.types import Array, Matrix, Vector
+from occ._core.car_inputs import CarModel
 from occ.spatial.priors import SpatialPriors
+from occ.support.types import Array, Matrix, Vector
 
 # Any less counts as none: a planet found there would need a rate beyond the sampler's range.
 LEAST_EXPOSURE = 1e-100
@@ -28,7 +28,7 @@ def line_eigenvalues(size: int) -> Vector:
     return 2 * np.cos(_frequencies(size))
 
 
-def build_model(exposure: Matrix, design: Array, priors: SpatialPriors, spatial: bool) -> Model:
+def build_model(exposure: Matrix, design: Array, priors: SpatialPriors, spatial: bool) -> CarModel:
     """``design`` has shape (row, column, term), and includes the intercept."""
     rows, columns, terms = design.shape
     flat = design.reshape(-1, terms)
@@ -43,7 +43,7 @@ def build_model(exposure: Matrix, design: Array, priors: SpatialPriors, spatial:
     cross += np.einsum("ijk,ijl", grid[:, 1:], grid[:, :-1])
     eigenvalues = np.add.outer(line_eigenvalues(rows), line_eigenvalues(columns)).ravel()
     order = np.argsort(-eigenvalues, kind="stable")[: eigenvalues.size * spatial]
-    return Model(
+    return CarModel(
         exposure=exposure,
         design=rotated,
         rotation=np.asarray(rotation, dtype=np.float64),

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from occ.base.types import Array
 from occ.kernels import slices
+from occ.support.types import Array
 
 _LEAST_BATCHES = 128
 _SHORTEST_BATCH = 4

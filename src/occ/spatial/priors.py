@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, fields
 from numbers import Real
 
-from occ.base.errors import InputError, choose
+from occ.support.errors import InputError, choose
 
 # Far beyond any useful prior, and within the range that the sampler covers.
 _SMALLEST, _LARGEST = 1e-4, 1e6

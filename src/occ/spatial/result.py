@@ -10,19 +10,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from occ.base.boxes import Box, contains, describe, span
-from occ.base.cells import CellFit, share_inside
-from occ.base.errors import InputError, choose
-from occ.base.estimates import PERCENTILES, Estimate
-from occ.base.fits import summary_table
-from occ.base.notes import counted
-from occ.base.plotting import COLOURS, given_or_new, plain
-from occ.base.progress import track
-from occ.base.seeds import generator
-from occ.base.types import Array, Vector
 from occ.kernels import serial_blas, slices
 from occ.sampling.convergence import ess, rhat
 from occ.spatial.extrapolation import continue_field, log_areas, widen
+from occ.support.errors import InputError, choose
+from occ.support.notes import counted
+from occ.support.progress import track
+from occ.support.seeds import generator
+from occ.support.types import Array, Vector
+from occ.survey.boxes import Box, contains, describe, span
+from occ.survey.cells import CellFit, share_inside
+from occ.survey.estimates import PERCENTILES, Estimate
+from occ.survey.fits import summary_table
+from occ.survey.plotting import COLOURS, given_or_new, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

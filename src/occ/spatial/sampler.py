@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from occ import kernels
-from occ._core.car_inputs import Model, Runs, Tuning
-from occ.base import limits
-from occ.base.progress import track
-from occ.base.types import Array, Matrix
+from occ._core.car_inputs import CarModel, Runs, Tuning
 from occ.spatial import tuning as tune
 from occ.spatial.mixing import autocorrelation_time, least_draws
+from occ.support import limits
+from occ.support.progress import track
+from occ.support.types import Array, Matrix
 
 _LEAST_RUNS = 16
 # One kernel call updates about this many cells, and so returns soon enough for Ctrl-C.
@@ -53,7 +53,7 @@ class Draws(NamedTuple):
 class _Sampler:
     """Some runs and their latest draws. ``layout`` is the runs' shape: (chain, catalog, run)."""
 
-    model: Model
+    model: CarModel
     tuning: Tuning
     random: np.random.Generator
     workers: kernels.Workers
@@ -165,7 +165,7 @@ class _Sampler:
 
 
 def _start(
-    model: Model, catalogs: Matrix, random: np.random.Generator
+    model: CarModel, catalogs: Matrix, random: np.random.Generator
 ) -> tuple[Tuning, Runs, tuple[int, int, int]]:
     """The warm-up's runs: pairs on the first few catalogs, with scattered hyperparameters."""
     layout = (_LEAST_RUNS, 1, 1) if len(catalogs) == 1 else (2, _LEAST_RUNS // 2, 1)
@@ -189,7 +189,7 @@ def _start(
 
 
 def sample(
-    model: Model,
+    model: CarModel,
     catalogs: Matrix,
     chains: int,
     draws: int,

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from occ._core.car_inputs import Model, Tuning
-from occ.base.types import Array, Matrix, Vector
+from occ._core.car_inputs import CarModel, Tuning
 from occ.spatial.lattice import LEAST_EXPOSURE
+from occ.support.types import Array, Matrix, Vector
 
 _NEWTON_STEPS = 100
 _MOST_DENSE_MODES = 128
@@ -17,7 +17,7 @@ _LONGEST_TRAJECTORY = 1.9
 _REJECTION_AIMED_AT = 0.25
 
 
-def untuned(model: Model) -> Tuning:
+def untuned(model: CarModel) -> Tuning:
     """Site moves alone, which need to know nothing."""
     terms = model.design.shape[1]
     zeros = np.zeros(terms + model.order.size)
@@ -37,7 +37,7 @@ def untuned(model: Model) -> Tuning:
     )
 
 
-def plain_regression(model: Model, counts: Vector) -> Vector:
+def plain_regression(model: CarModel, counts: Vector) -> Vector:
     """The most probable gamma without the spatial term, inside the limits on beta."""
     seen = model.exposure >= LEAST_EXPOSURE
     design, counts = model.design[seen.ravel()], counts[seen.ravel()]
@@ -67,7 +67,7 @@ def fit_proposal(tuning: Tuning, hyper: Array) -> Tuning:
     return tuning._replace(centre=points.mean(axis=0), scale=0.9 * np.linalg.cholesky(covariance))
 
 
-def fit_quadratic(model: Model, tuning: Tuning, log_rate: Matrix, gamma: Matrix) -> Tuning:
+def fit_quadratic(model: CarModel, tuning: Tuning, log_rate: Matrix, gamma: Matrix) -> Tuning:
     """Match a quadratic to the log-likelihood's mean slope and curvature over some draws."""
     first, second, order = model.row_sines, model.column_sines, model.order
     shape, terms = model.exposure.shape, model.design.shape[1]

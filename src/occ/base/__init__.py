@@ -1,1 +1,0 @@
-"""What the stages share: maps, catalog draws, boxes, estimates and errors."""

@@ -1,0 +1,1 @@
+"""Occurrence rates in bins, with no model across them."""

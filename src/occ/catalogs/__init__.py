@@ -1,1 +1,0 @@
-"""Reading tables, column names, stellar cuts and downloads."""

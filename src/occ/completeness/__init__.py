@@ -1,1 +1,0 @@
-"""The chance that Kepler finds a planet: transit geometry, noise, efficiency, and the sum."""

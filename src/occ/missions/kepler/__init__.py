@@ -1,0 +1,1 @@
+"""Kepler's DR25: its stars, TCEs, noise, detection efficiency and vetting."""

@@ -1,0 +1,168 @@
+"""Builds a noise store from the archive's per-star FITS files."""
+
+import time
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from occ import kernels
+from occ.downloads.transfer import DownloadError, download
+from occ.missions.kepler.noise_files import (
+    VALUE_COLUMNS,
+    Table,
+    file_name,
+    find_files,
+    read_tables,
+    star_ids,
+)
+from occ.missions.kepler.noise_store import Store, encode
+from occ.support.display import Displayed
+from occ.support.errors import InputError, OccError
+from occ.support.files import PathLike
+from occ.support.notes import counted
+from occ.support.progress import track
+
+ARCHIVE = "https://exoplanetarchive.ipac.caltech.edu/data/KeplerData"
+# Downloads wait on the network, not on a core.
+_DOWNLOAD_THREADS = 8
+# A kill costs at most this much work.
+_SECONDS_BETWEEN_SAVES = 0.5
+# This many unanswered requests in a row mean that the network is down, not that stars are missing.
+_FAILURES_WHEN_OFFLINE = 16
+
+
+@dataclass(frozen=True, repr=False)
+class Packed(Displayed):
+    """How many stars were ``added`` or ``already`` there, and why each ``missing`` one is."""
+
+    store: Path
+    added: int
+    already: int
+    missing: dict[int, str]
+
+    def display(self) -> tuple[str, pd.DataFrame, list[str]]:
+        heading = (
+            f"{self.store}: added {counted(self.added, 'star')}; {self.already:,} were already "
+            f"there, and {len(self.missing):,} could not be had."
+        )
+        return (
+            heading,
+            pd.Series(self.missing, dtype=str).rename_axis("kepid").to_frame("reason"),
+            [],
+        )
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One star, and each of its files: a path, an address, or None if there is none."""
+
+    kepid: int
+    sources: tuple[Path | str | None, ...]
+
+
+@dataclass(frozen=True)
+class _Failure:
+    reason: str
+    unanswered: bool
+
+
+def _tables(source: Path | str | None, kepid: int, kind: str) -> list[Table]:
+    name = file_name(kepid, kind)
+    if source is None:
+        raise OccError(f"There is no {name}.")
+    if isinstance(source, Path):
+        return read_tables(source, kind)
+    tables: list[Table] = []
+    with TemporaryDirectory(prefix="occ-") as scratch:
+        download(
+            source, Path(scratch) / name, lambda path: tables.extend(read_tables(path, kind, name))
+        )
+    return tables
+
+
+def _pack_star(job: _Job) -> tuple[int, bytes | _Failure]:
+    """The star's record, or the reason that there is none."""
+    try:
+        depths, windows = (
+            _tables(source, job.kepid, kind)
+            for source, kind in zip(job.sources, VALUE_COLUMNS, strict=True)
+        )
+    except (OccError, OSError) as error:
+        return job.kepid, _Failure(
+            str(error), isinstance(error, DownloadError) and error.unanswered
+        )
+    return job.kepid, encode(depths, windows)
+
+
+def _address(root: str, kepid: int, kind: str) -> str:
+    digits = f"{kepid:09d}"
+    return f"{root.rstrip('/')}/{digits[:3]}/{digits[:6]}/{digits}/tps/{file_name(kepid, kind)}"
+
+
+def _jobs(kepids: list[int], folder: PathLike | None, url: str) -> Iterable[_Job]:
+    if folder is None:
+        return (_Job(k, tuple(_address(url, k, kind) for kind in VALUE_COLUMNS)) for k in kepids)
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder}: there is no such folder.")
+    files = find_files(Path(folder).absolute())
+    return (_Job(k, tuple(files.get(file_name(k, kind)) for kind in VALUE_COLUMNS)) for k in kepids)
+
+
+def _fill(store: Store, results: Iterable[tuple[int, bytes | _Failure]]) -> dict[int, str]:
+    """Save records as they come, and return the reason for each that does not."""
+    missing: dict[int, str] = {}
+    waiting: dict[int, bytes] = {}
+    saved, unanswered = time.monotonic(), 0
+    try:
+        for kepid, result in results:
+            if isinstance(result, bytes):
+                waiting[kepid], unanswered = result, 0
+            else:
+                missing[kepid], unanswered = result.reason, (unanswered + 1) * result.unanswered
+            if unanswered >= _FAILURES_WHEN_OFFLINE:
+                raise OccError(f"{missing[kepid]} The store is intact: run this again to go on.")
+            if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+                waiting, batch = {}, waiting
+                store.append(batch)
+                saved = time.monotonic()
+    finally:
+        store.append(waiting)
+    return missing
+
+
+def pack_noise(
+    stars: pd.DataFrame,
+    store: PathLike,
+    *,
+    folder: PathLike | None = None,
+    url: str = ARCHIVE,
+    workers: int | Executor | None = None,
+) -> Packed:
+    """Add these stars' noise to a store, which ``summed_completeness`` then takes as ``noise``.
+
+    The FITS files are read from ``folder`` or, without one, downloaded from ``url`` and not kept.
+    Stars that are already there are skipped, so running it again resumes it.
+    """
+    from filelock import FileLock, Timeout
+
+    kepids, target = list(dict.fromkeys(star_ids(stars).tolist())), Store(Path(store).expanduser())
+    if workers is None and folder is None:
+        workers = _DOWNLOAD_THREADS
+    try:
+        target.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.folder / ".lock", timeout=0):
+            if not target.exists:
+                target.create()
+            held = set(target.kepids().tolist())
+            wanted = [kepid for kepid in kepids if kepid not in held]
+            results = kernels.map_chunks(_pack_star, _jobs(wanted, folder, url), workers)
+            missing = _fill(target, track(results, "Packing", len(wanted)))
+    except Timeout:
+        raise OccError(f"{store}: another process is packing this store.") from None
+    except OSError as error:
+        raise OccError(f"Could not write to {store}: {error.strerror}.") from None
+    return Packed(target.folder, len(wanted) - len(missing), len(kepids) - len(wanted), missing)

@@ -1,0 +1,153 @@
+"""The public files that ``fetch`` knows: their addresses, and how to tell that one is whole."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from occ.downloads.cache import Derived, Remote, cached
+
+_GITHUB = "https://raw.githubusercontent.com"
+_TUTORIAL = f"{_GITHUB}/stevepur/DR25-occurrence-tutorial/5eda15caeb3ba6204b34a4e9975738b527e3704d"
+_BRYSON = f"{_GITHUB}/stevepur/DR25-occurrence-public/1d95fd1dc23178d5811d09db0d1f234f3c2370a1"
+_KEPLERPORTS = f"{_GITHUB}/nasa/KeplerPORTs/6770bc14516592f4e502a20d5c67e61d361c050f"
+_EXOPOP = f"{_GITHUB}/dfm/exopop/597ffb850ef65525873e302b83e35ab6268d4a9f/data"
+_ARCHIVE = "https://exoplanetarchive.ipac.caltech.edu/TAP/sync?query=select+*+from+{}&format=csv"
+_VIZIER = "https://vizier.cds.unistra.fr/viz-bin/asu-tsv?-source={}&-out.max=unlimited&-out.all"
+# A database may work for minutes before it sends its first row.
+_QUERY_SECONDS = 300.0
+
+
+def _petigura_planets(path: Path) -> pd.DataFrame:
+    fields = {0: "kepid", 2: "period", 4: "kind", 12: "radius", 13: "radius_err"}
+    rows = pd.read_csv(path, sep="&", header=None, dtype=str)[list(fields)].rename(columns=fields)
+    rows = rows.map(str.strip)
+    return rows[rows["kind"] == "P"].drop(columns="kind")
+
+
+def _petigura_completeness(path: Path) -> pd.DataFrame:
+    import h5py
+
+    with h5py.File(path, "r") as file:
+        values = {name: np.exp(file[name][:]) for name in file}
+    periods, radii = values["ln_period_bin_edges"], values["ln_radius_bin_edges"]
+    row, column = np.indices((len(periods) - 1, len(radii) - 1)).reshape(2, -1)
+    return pd.DataFrame(
+        {
+            "period_min": periods[row],
+            "period_max": periods[row + 1],
+            "radius_min": radii[column],
+            "radius_max": radii[column + 1],
+            # The outer rows and columns stand for everything beyond the edges.
+            "detection": values["ln_completeness"][row + 1, column + 1],
+            "total": values["ln_detect_eff"][row + 1, column + 1],
+        }
+    )
+
+
+# The address of a folder, and the hash of each file in it.
+_HASHED = {
+    _KEPLERPORTS: {
+        "dr25/detectEffData_alpha12_02272017.h5": (
+            "dc700316ff2088f0b1d0b6c93c60b4f7247c275529bc15c222d9f2470ab7ce37"
+        ),
+        "dr25/detectEffData_alpha12_SlopeLongShort_02272017.txt": (
+            "af5e1e691436e53ad5d5a3406d63dc68daf04e523652f34d08bd5d9d3c6f62db"
+        ),
+        "dr25/detectEffData_alpha_base_02272017.txt": (
+            "243eae7f0120a23fc3a739ce941a503f8e7fcbfa30e247723ef313410af56f5b"
+        ),
+        "dr25/DR25_DEModel_NoisyTargetList.txt": (
+            "4bae9edae6bbb3961bcf30ee86fcc4e4a05d026252966e84ec2af82ffb9f398a"
+        ),
+    },
+    f"{_TUTORIAL}/data": {
+        "dr25/DR25-Injected-Recovered-OnTarget-Planet-TCEs-1-1-Prat.txt": (
+            "56d261623727a9aeb0ee22920f243ba8491053c03c3e9f7e21e6322b05713bec"
+        ),
+        "dr25/q1_q17_dr25_koifpp.txt": (
+            "ffeeb339d67d032bf7b9617d3f6efa597af58f0b8abfd808471beaac992c15da"
+        ),
+        "dr25/kplr_droplist_inv.txt": (
+            "e9ba1d8b530fd7954793044d461792301cfed7eed4255a530495ba6c37abd500"
+        ),
+        "dr25/kplr_droplist_scr1.txt": (
+            "d434f3eaed4aa4b84d938b36a874a2a1edb706e9f21ad940de470019b22b6036"
+        ),
+        "dr25/kplr_droplist_scr2.txt": (
+            "2532b7389072ab0e41ed89933fc103ff6a7168680e14d9bf138f37468d95379e"
+        ),
+        "dr25/kplr_droplist_scr3.txt": (
+            "4c1c313df6e6574c1b54cf6410601dab23009b3e2209cea924a2b219cb5b11a7"
+        ),
+    },
+    f"{_TUTORIAL}/GKbaseline/koiCatalogs": {
+        "dr25/dr25_kois_archive.txt": (
+            "82c821508dfa5884cd134c7a8200245550ff41b833acd9d54ddef8aee6a02203"
+        ),
+    },
+    f"{_TUTORIAL}/stellarCatalogs": {
+        "dr25/dr25_stellar_supp_gaia_clean_K.txt.zip": (
+            "c6da1271280a4aa978e3718663db54bbca9f5fe606f050a8334ba7084ce8d1eb"
+        ),
+    },
+    f"{_BRYSON}/stellarCatalogs": {
+        "dr25/claretBoemenTableEqn5Kepler.txt.zip": (
+            "e450d1552edf7cee14f7180198b32447f3504174ad18da7d184d53c26199ff0d"
+        ),
+    },
+    _EXOPOP: {
+        "petigura2013/table_ekoi836.tex": (
+            "c0db3b6dfb14b95548cf827e7d44d0cefba0300377ebc6549cd2d642b7b4a302"
+        ),
+        "petigura2013/completeness.h5": (
+            "0967a52b622497d3e346ccf95ccbf9b51d6eddb17222f9c581cf5cf91761c1c5"
+        ),
+    },
+}
+_ROBOVETTER_ROWS = {
+    "obs": 32_530,
+    "inj1": 45_377,
+    "inv": 19_531,
+    "scr1": 24_209,
+    "scr2": 24_217,
+    "scr3": 19_811,
+}
+_QUERIES = {
+    "dr25/q1_q17_dr25_ks.csv": (_ARCHIVE.format("q1_q17_dr25_ks"), 200_038),
+    "dr25/q1_q17_dr25_sup_ks.csv": (_ARCHIVE.format("q1_q17_dr25_sup_ks"), 197_096),
+    "dr25/q1_q17_dr25_koi.csv": (_ARCHIVE.format("q1_q17_dr25_koi"), 8_054),
+    "dr25/berger2018.tsv": (_VIZIER.format("J/ApJ/866/99/table1"), 177_911),
+    "dr25/berger2020_table1.tsv": (_VIZIER.format("J/AJ/159/280/table1"), 186_301),
+    "dr25/berger2020_table2.tsv": (_VIZIER.format("J/AJ/159/280/table2"), 186_301),
+}
+FILES: dict[str, Remote | Derived] = {
+    **{
+        name: Remote(f"{folder}/{Path(name).name}", sha256)
+        for folder, files in _HASHED.items()
+        for name, sha256 in files.items()
+    },
+    **{
+        f"dr25/kplr_dr25_{run}_tces.txt": Remote(
+            f"{_TUTORIAL}/data/kplr_dr25_{run}_tces.txt", rows=rows
+        )
+        for run, rows in _ROBOVETTER_ROWS.items()
+    },
+    **{name: Remote(url, None, rows, _QUERY_SECONDS) for name, (url, rows) in _QUERIES.items()},
+    "dr25/dr25_stellar_supp_gaia_clean_GK.txt.zip": Remote(
+        f"{_TUTORIAL}/stellarCatalogs/dr25_stellar_supp_gaia_clean_GK.txt.zip", rows=53_172
+    ),
+    "petigura2013/planets.csv": Derived("petigura2013/table_ekoi836.tex", _petigura_planets),
+    "petigura2013/completeness.csv": Derived(
+        "petigura2013/completeness.h5", _petigura_completeness
+    ),
+}
+
+
+def fetch(name: str) -> Path:
+    """The path of a public file, such as "dr25/dr25_kois_archive.txt", downloaded on first use.
+
+    The cache is the folder ``OCC_DATA_DIR``, or else the user's own. A file enters it only once
+    its hash or its number of rows is right, and a file that is there is never written to.
+    """
+    return cached(name, FILES)

@@ -1,0 +1,56 @@
+"""MES smearing: an off-centre transit has only a share B ~ Beta(a, b) of the central MES.
+
+The shapes depend on the star's long-duration CDPP slope (Burke & Catanzarite 2017).
+"""
+
+from functools import cache
+
+import numpy as np
+from scipy.special import betainc, betaln
+
+from occ._core.knots import KNOTS
+from occ.support.interpolation import place_in
+from occ.support.types import Array, Vector
+
+# The model's range of slopes. Matrices this close together interpolate to about 1e-4.
+SLOPES = np.linspace(-0.55, 0.4, 39)
+
+
+def beta_shapes(slope: Array) -> tuple[Array, Array]:
+    """a and b."""
+    return (
+        5.32468744 * slope**2 + 3.62297627 * slope + 2.75368232,
+        -0.28824989 * slope**2 - 0.11846282 * slope + 0.45067858,
+    )
+
+
+def mean_share(slope: Vector) -> Vector:
+    """The mean of B."""
+    a, b = beta_shapes(slope)
+    return a / (a + b)
+
+
+def matrix_place(slope: Vector) -> Vector:
+    """Each slope's place among the matrices, rounded so that many stars can share one."""
+    return np.round(place_in(SLOPES, slope) * 32) / 32
+
+
+@cache
+def smearing_matrices() -> Array:
+    """Shape (slope, knot, knot): a curve's values times one give its mean at each MES x B.
+
+    A piecewise-linear curve is a sum of hinges max(x - knot, 0), and a hinge's mean has a closed
+    form in the incomplete beta function.
+    """
+    hinge, mes = np.triu_indices(len(KNOTS), 1)
+    ratio, repeat = np.unique(np.round(KNOTS[hinge] / KNOTS[mes], 14), return_inverse=True)
+    a, b = beta_shapes(SLOPES[:, None])
+    above = 1 - betainc(a, b, ratio)
+    edge = ratio**a * (1 - ratio) ** b * np.exp(-betaln(a, b))
+    excess = (a * above + edge) / (a + b) - ratio * above
+    hinge_means = np.zeros((len(SLOPES), len(KNOTS), len(KNOTS)))
+    hinge_means[:, hinge, mes] = KNOTS[mes] * excess[:, repeat]
+    # The mean of the ramp that climbs from 0 to 1 between each knot and the next.
+    ramps = -np.diff(hinge_means, axis=1) / np.diff(KNOTS)[:, None]
+    matrices: Array = -np.diff(ramps, axis=1, prepend=1, append=0)
+    return matrices

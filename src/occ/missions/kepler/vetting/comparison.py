@@ -1,0 +1,71 @@
+"""Compares rate functions by their AIC, as in Tables 6 to 8 of Bryson et al. (2020)."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from occ.kernels import Backend
+from occ.missions.kepler.vetting.fitting import TARGET_ESS, Sampler, fit_trials
+from occ.missions.kepler.vetting.functions import FUNCTIONS
+from occ.missions.kepler.vetting.rate_fit import RateFit
+from occ.missions.kepler.vetting.trials import Trials
+from occ.support.errors import InputError, choose
+from occ.support.notes import collect_notes
+from occ.support.progress import track
+
+
+def _row(fit: RateFit) -> dict[str, object]:
+    return {
+        "function": fit.about["function"],
+        "parameters": len(fit.central),
+        "aic": fit.about["aic"],
+        "minimum_aic": fit.about["minimum_aic"],
+        "converged": fit.about["converged"],
+        "unconstrained": ", ".join(fit.about["unconstrained"]),
+    }
+
+
+def _cell_size(fit: RateFit) -> object:
+    """Automatic cells leave the AIC as it is without any."""
+    return None if fit.about["cells"] == "auto" else fit.about["cells"]
+
+
+def compare_rates(
+    fit: RateFit,
+    others: Iterable[str | RateFit] | None = None,
+    *,
+    seed: int | None = None,
+    target_ess: int = TARGET_ESS,
+    workers: int | None = None,
+    backend: Backend = "compiled",
+) -> pd.DataFrame:
+    """Rank a fit among other functions on the same data, lowest AIC first.
+
+    ``others`` holds names to fit, by default all 17, or finished fits. ``aic`` is at the posterior
+    median and ``minimum_aic`` at the best draw; ``relative_likelihood`` is against ``fit``.
+    Distrust a row whose sampler has not ``converged``, or that has ``unconstrained`` parameters,
+    which the data leave free over half of their prior.
+    """
+    if not isinstance(fit, RateFit):
+        raise InputError("Expected one fitted rate, such as false_alarms.effectiveness.")
+    rivals = [others] if isinstance(others, str) else list(FUNCTIONS if others is None else others)
+    for rival in rivals:
+        if not isinstance(rival, RateFit):
+            choose("rate function", rival, FUNCTIONS)
+        elif not rival.data.equals(fit.data) or _cell_size(rival) != _cell_size(fit):
+            raise InputError("The AIC can only compare fits to the same TCEs on the same cells.")
+    rivals = [rival for rival in rivals if rival != fit.about["function"]]
+    rows, sampler = Trials.from_dataset(fit.data), Sampler(seed, target_ess, workers, backend)
+    # The table flags a poor fit, so its warnings are not repeated.
+    with collect_notes():
+        fits = [
+            rival
+            if isinstance(rival, RateFit)
+            else fit_trials(rows, rival, None, fit.about["cells"], sampler, fit.about)
+            for rival in track(rivals, "Fitting rate functions", len(rivals))
+        ]
+    table = pd.DataFrame([_row(each) for each in (fit, *fits)])
+    log_ratio = np.minimum((fit.about["aic"] - table["aic"]) / 2, 700)
+    table.insert(4, "relative_likelihood", np.exp(log_ratio))
+    return table.sort_values("aic", ignore_index=True)

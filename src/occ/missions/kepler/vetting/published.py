@@ -1,0 +1,92 @@
+"""The posterior medians that Bryson et al. (2020) give for their GK dwarfs, and their use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from occ.kernels import Backend
+from occ.missions.kepler.vetting.models import Rate, flat_points
+from occ.missions.kepler.vetting.rate_fit import RateFit
+from occ.support.errors import InputError, choose
+from occ.support.types import Array
+
+RateLike = Callable[[Array, Array], ArrayLike]
+
+# Sections 4.2.1, 5.1.1 and 5.1.2.
+VETTING = Rate(
+    "logisticX0xRotatedLogisticY0",
+    {"x0": 1.257, "y0": 0.136, "k_x": 4.311, "k_y": 15.259, "phi": 5.566, "A": 0.980},
+    "vetting",
+)
+EFFECTIVENESS = Rate(
+    "rotatedLogisticX0", {"x0": 1.159, "k": 22.587, "phi": 98.551, "A": 0.998}, "false_alarm"
+)
+OBSERVED_RATE = Rate(
+    "rotatedLogisticX0", {"x0": 0.682, "k": 14.120, "phi": -157.967, "A": 0.982}, "false_alarm"
+)
+
+
+@dataclass(frozen=True)
+class CheckedRate:
+    """Any function of period and MES, made to broadcast and to answer with chances."""
+
+    function: RateLike
+    backend: Backend = "compiled"
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether this is one of the paper's functions, rather than a user's own."""
+        rate = self.function
+        return (
+            not rate.about["own_function"] if isinstance(rate, RateFit) else isinstance(rate, Rate)
+        )
+
+    def __call__(self, period: ArrayLike, mes: ArrayLike) -> Array:
+        if isinstance(self.function, Rate | RateFit):
+            return self.function(period, mes, backend=self.backend)
+        periods, strengths, shape = flat_points(period, mes)
+        rates = np.asarray(self.function(periods, strengths), dtype=np.float64)
+        if rates.shape not in ((), periods.shape):
+            raise InputError(
+                f"A rate function gave shape {rates.shape} for {len(periods):,} periods and MES."
+            )
+        rates = np.broadcast_to(rates, periods.shape)
+        if (wrong := np.flatnonzero(~((rates >= 0) & (rates <= 1)))).size:
+            raise InputError(
+                f"A rate function gave {rates[wrong[0]]:g} at {periods[wrong[0]]:g} d and "
+                f"MES {strengths[wrong[0]]:g}. It must lie between 0 and 1."
+            )
+        return rates.reshape(shape).copy()
+
+
+def vetting_function(
+    vetting: str | RateLike | None, backend: Backend = "compiled"
+) -> CheckedRate | None:
+    """The vetting completeness as ``f(period, mes)``, from a name, a fit or a user's function."""
+    if vetting is None:
+        return None
+    rate = (
+        vetting
+        if callable(vetting)
+        else choose("vetting", vetting, {"bryson2020": VETTING, "none": None})
+    )
+    return None if rate is None else CheckedRate(rate, backend)
+
+
+def check_score_cut(rate: str | RateLike | None, score_cut: float | None) -> None:
+    """Refuse a published or fitted rate that describes another score cut than the candidates'."""
+
+    def describe(cut: float | None) -> str:
+        return f"a score cut of {cut:g}" if cut else "no score cut"
+
+    is_published = isinstance(rate, str) or rate in (VETTING, EFFECTIVENESS, OBSERVED_RATE)
+    # A user's own function is taken to suit the candidates.
+    own = None if is_published else getattr(rate, "score_cut", score_cut)
+    if (own or None) != (score_cut or None):
+        raise InputError(
+            f"The candidates have {describe(score_cut)}, but the "
+            f"{'published' if is_published else 'fitted'} rates are for {describe(own)}. "
+            f"Fit the rates to the TCEs with {describe(score_cut)}."
+        )

@@ -1,0 +1,204 @@
+"""Fits vetting completeness and the false-alarm rates to one stellar sample's TCEs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from occ.kernels import Backend
+from occ.missions.kepler.vetting.false_alarms import FalseAlarms
+from occ.missions.kepler.vetting.fitting import TARGET_ESS, Cells, Priors, Sampler, fit_trials
+from occ.missions.kepler.vetting.functions import DOMAINS, RADIUS_RANGE
+from occ.missions.kepler.vetting.models import UserFunction
+from occ.missions.kepler.vetting.published import EFFECTIVENESS, OBSERVED_RATE, VETTING
+from occ.missions.kepler.vetting.rate_fit import RateFit
+from occ.missions.kepler.vetting.trials import Trials
+from occ.support.columns import numbers, refuse_rows, require_columns, source_of
+from occ.support.errors import InputError, choose
+from occ.support.notes import counted, note
+from occ.support.types import Mask
+from occ.survey.boxes import describe
+from occ.survey.catalog_draws import checked_score_cut
+
+# A completeness map uses the central rate alone, so this fit must be fairly sure of it.
+_FEWEST_INJECTIONS = 100
+
+
+def _select(tces: pd.DataFrame, stars: pd.DataFrame, domain: str, mes: str = "mes") -> pd.DataFrame:
+    """The sample's TCEs in the fitted ranges, with the column ``mes`` as their MES."""
+    require_columns(stars, ["kepid"])
+    require_columns(tces, ["kepid", "period", mes, "radius"], "occ.read_tces gives these names.")
+    hosts = numbers(stars, "kepid", noun="star")
+    own = tces[np.isin(numbers(tces, "kepid", noun="TCE"), hosts)]
+    ranges = {"period": DOMAINS[domain].period, mes: DOMAINS[domain].mes, "radius": RADIUS_RANGE}
+    values = np.array([numbers(own, name, allow_missing=True, noun="TCE") for name in ranges]).T
+    low, high = np.transpose([*ranges.values()])
+    outside = ((values < low) | (values > high)).any(axis=1)
+    blank = np.isnan(values).any(axis=1) & ~outside
+    used = ~(outside | blank)
+    note(
+        f"{source_of(tces)}: {used.sum():,} of {counted(len(tces), 'TCE')} are used; "
+        f"{len(tces) - len(own):,} are on other stars, and {outside.sum():,} lie outside "
+        f"{_ranges(domain)}.",
+        routine=True,
+    )
+    if blank.any():
+        lost = counted(int(blank.sum()), "TCE")
+        note(f"{source_of(tces)}: left out {lost} with no period, {mes} or radius.")
+    return own.loc[np.asarray(used)].assign(period=values[used, 0], mes=values[used, 1])
+
+
+def _ranges(domain: str) -> str:
+    known = DOMAINS[domain]
+    return describe({"period": known.period, "MES": known.mes, "radius": RADIUS_RANGE})
+
+
+def _below_cut(tces: pd.DataFrame, score_cut: float | None) -> Mask:
+    if not score_cut:
+        return np.zeros(len(tces), dtype=bool)
+    advice = "A score cut needs every score."
+    require_columns(tces, ["score"], advice)
+    return numbers(tces, "score", 0, 1, noun="TCE", advice=advice) < score_cut
+
+
+def _passed(tces: pd.DataFrame, score_cut: float | None) -> Mask:
+    """Which TCEs became planet candidates."""
+    require_columns(tces, ["disposition"])
+    unknown = ~tces["disposition"].isin(["PC", "FP"]).to_numpy()
+    refuse_rows(tces, unknown, "a disposition other than PC or FP", noun="TCE")
+    return (tces["disposition"] == "PC").to_numpy(bool) & ~_below_cut(tces, score_cut)
+
+
+def _trials(what: str, domain: str, *parts: tuple[pd.DataFrame, Mask, int]) -> Trials:
+    """From tables of TCEs, each with its successes and the number of times that it counts."""
+    if not any(len(tces) for tces, _, _ in parts):
+        raise InputError(
+            f"The sample's stars have no {what} TCEs within {_ranges(domain)}, so there is "
+            "nothing to fit. Use a larger sample, or check that the tables' kepid match."
+        )
+    columns = [
+        (tces["period"], tces["mes"], np.full(len(tces), times), times * successes)
+        for tces, successes, times in parts
+    ]
+    return Trials(*(np.concatenate(x, dtype=np.float64) for x in zip(*columns, strict=True)))
+
+
+def _listed(observed: pd.DataFrame, tce_ids: Iterable[str]) -> list[str]:
+    """The extra false alarms, each of which must be a TCE."""
+    listed = [tce_ids] if isinstance(tce_ids, str) else list(tce_ids)
+    if listed:
+        require_columns(observed, ["tce_id"], "The extra false alarms are listed by it.")
+        if unknown := sorted(map(str, set(listed) - set(observed["tce_id"]))):
+            raise InputError(
+                f"{source_of(observed)}: no TCE {unknown[0]}, which is among the extra false "
+                'alarms. An ID looks like "004371172-01".'
+            )
+    return listed
+
+
+def fit_vetting(
+    injected: pd.DataFrame,
+    stars: pd.DataFrame,
+    *,
+    function: str | UserFunction = VETTING.function,
+    priors: Priors = None,
+    score_cut: float | None = None,
+    cells: Cells = "auto",
+    seed: int | None = None,
+    target_ess: int = TARGET_ESS,
+    workers: int | None = None,
+    backend: Backend = "compiled",
+) -> RateFit:
+    """Fit the share of detected planets that the vetter passes, by period and expected MES.
+
+    ``injected`` holds the recovered on-target injections, as ``read_tces(table, keep=list)`` gives
+    them. Those on other stars than ``stars`` are left out, and those below ``score_cut`` fail.
+    Pass the result to ``summed_completeness`` as ``vetting``. See ``fit_rate`` for the rest.
+    """
+    score_cut = checked_score_cut(score_cut)
+    tces = _select(injected, stars, "vetting", mes="expected_mes")
+    rows = _trials("injected", "vetting", (tces, _passed(tces, score_cut), 1))
+    if len(rows) < _FEWEST_INJECTIONS:
+        raise InputError(
+            f"{source_of(injected)}: the sample's stars have {counted(len(rows), 'injected TCE')}, "
+            f"and a vetting fit needs {_FEWEST_INJECTIONS}. Fit it to a wider sample of like stars."
+        )
+    about = {
+        "quantity": "Vetting completeness",
+        "domain": "vetting",
+        "score_cut": score_cut,
+        "saturates": True,
+    }
+    sampler = Sampler(seed, target_ess, workers, backend)
+    return fit_trials(rows, function, priors, cells, sampler, about)
+
+
+def fit_false_alarms(
+    observed: pd.DataFrame,
+    inverted: pd.DataFrame,
+    scrambled: pd.DataFrame | Sequence[pd.DataFrame],
+    stars: pd.DataFrame,
+    *,
+    score_cut: float | None = None,
+    extra_false_alarms: Iterable[str] = (),
+    effectiveness: str | UserFunction = EFFECTIVENESS.function,
+    observed_rate: str | UserFunction = OBSERVED_RATE.function,
+    priors: Mapping[str, Priors] | None = None,
+    cells: Cells = None,
+    seed: int | None = None,
+    target_ess: int = TARGET_ESS,
+    workers: int | None = None,
+    backend: Backend = "compiled",
+) -> FalseAlarms[RateFit, RateFit]:
+    """Fit the two rates that give false-alarm reliability, to the TCEs of ``stars``.
+
+    The effectiveness is the share of inverted and scrambled TCEs that the vetter rejects; the
+    inverted set counts once for each scrambled set. The observed rate is the share of observed TCEs
+    that are not transit-like, or whose ``tce_id`` is among ``extra_false_alarms``. In every table,
+    a TCE below ``score_cut`` is a false alarm.
+
+    ``priors`` holds those of "effectiveness", of "observed_rate", or of both. Pass the result to
+    ``reliability``. See ``fit_rate`` for the rest.
+    """
+    score_cut, domain, priors = checked_score_cut(score_cut), "false_alarm", priors or {}
+    for name in priors:
+        choose("rate in priors", name, dict.fromkeys(["effectiveness", "observed_rate"]))
+    sets = [scrambled] if isinstance(scrambled, pd.DataFrame) else list(scrambled)
+    tables = [_select(table, stars, domain) for table in (inverted, *sets)]
+    passed = [_passed(table, score_cut) for table in tables]
+    times = [max(len(sets), 1)] + [1] * len(sets)
+    parts = zip(tables, [~mask for mask in passed], times, strict=True)
+    rejections = _trials("inverted or scrambled", domain, *parts)
+
+    tces = _select(observed, stars, domain)
+    flagged = (numbers(tces, "ntl", 0, 1, noun="TCE") == 1) | _below_cut(tces, score_cut)
+    if listed := _listed(observed, extra_false_alarms):
+        flagged |= tces["tce_id"].isin(listed).to_numpy()
+    alarms = _trials("observed", domain, (tces, flagged, 1))
+
+    def by_set(counts: list[int]) -> dict[str, int]:
+        return {"inverted": counts[0], "scrambled": sum(counts[1:])}
+
+    def fit(rows: Trials, function: str | UserFunction, own: Priors, **about: object) -> RateFit:
+        sampler = Sampler(seed, target_ess, workers, backend)
+        about |= {"domain": domain, "score_cut": score_cut}
+        return fit_trials(rows, function, own, cells, sampler, about)
+
+    return FalseAlarms(
+        fit(
+            rejections,
+            effectiveness,
+            priors.get("effectiveness"),
+            quantity="False-alarm effectiveness",
+            saturates=True,
+            tces=by_set([len(table) for table in tables]),
+            passed_as_candidates=by_set([int(mask.sum()) for mask in passed]),
+        ),
+        fit(
+            alarms,
+            observed_rate,
+            priors.get("observed_rate"),
+            quantity="Observed false-alarm rate",
+            tces={"observed": len(tces)},
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Plumbing that knows no astronomy: errors, notes, limits, progress and atomic files."""

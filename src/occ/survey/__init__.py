@@ -1,0 +1,1 @@
+"""The nouns: axes, boxes, maps, catalog draws, surveys, fits and estimates."""

@@ -1,0 +1,59 @@
+"""A box is a range on each of some axes, such as ``{"period": (50, 200), "radius": (1, 2)}``."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from occ.support.errors import InputError, choose
+from occ.survey.axes import axis, check_grid
+
+Range = tuple[float, float]
+Box = dict[str, Range]
+
+# Tables print edges to a few digits, so an edge this close to a limit is on it.
+EDGE_TOLERANCE = 1e-5
+
+
+def check_range(name: str, limits: ArrayLike) -> Range:
+    """A user's (low, high) on one axis."""
+    values = check_grid(name, limits, "limits")
+    if values.size != 2:
+        raise InputError(f"The {name} limits must be a pair (low, high), not {limits!r}.")
+    return float(values[0]), float(values[1])
+
+
+def complete_box(box: Mapping[str, ArrayLike], region: Box) -> Box:
+    """Check a user's box, and give a planet's axis that it leaves out the region's whole range."""
+    for name in box:
+        choose("axis", name, region)
+    return planet_part(region) | {name: check_range(name, ends) for name, ends in box.items()}
+
+
+def contains(region: Box, box: Box) -> bool:
+    """Whether the box lies inside the region, on the box's own axes."""
+    for name, limits in box.items():
+        low, high = axis(name).log(limits) - axis(name).log(region[name])
+        if low < -EDGE_TOLERANCE or high > EDGE_TOLERANCE:
+            return False
+    return True
+
+
+def planet_part(box: Box) -> Box:
+    """The box without its stellar axes."""
+    return {name: limits for name, limits in box.items() if not axis(name).stellar}
+
+
+def span(edges: Mapping[str, ArrayLike]) -> Box:
+    """The box that some edges fill."""
+    ends = {name: np.asarray(values)[[0, -1]] for name, values in edges.items()}
+    return {name: (float(low), float(high)) for name, (low, high) in ends.items()}
+
+
+def describe(box: Box) -> str:
+    """For example "50-200 d, 1-2 Earth radii"."""
+    return ", ".join(
+        (" to " if low < 0 else "-").join(f"{end:.4g}" for end in dict.fromkeys((low, high)))
+        + f" {axis(name).unit or name}"
+        for name, (low, high) in box.items()
+    )

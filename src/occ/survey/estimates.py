@@ -1,0 +1,86 @@
+"""One uncertain number: its draws, and how it prints."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from occ.support.errors import InputError
+from occ.support.types import Array
+
+PERCENTILES = (16, 50, 84)
+
+
+def format_interval(lower: float, median: float, upper: float) -> tuple[str, str, str]:
+    """The median and its upward and downward errors, to two digits of the smaller error."""
+    parts = median, upper - median, median - lower
+    scale = min(parts[1:]) or max(abs(part) for part in parts) or 1.0
+    decimals = max(0, 1 - math.floor(math.log10(scale)))
+    style = f".{decimals}f" if decimals <= 6 and abs(upper) < 1e6 else ".2e"
+    return f"{parts[0]:{style}}", f"+{parts[1]:{style}}", f"-{parts[2]:{style}}"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Estimate:
+    """A posterior for one quantity. ``lower`` and ``upper`` are its 16th and 84th percentiles.
+
+    ``draws`` has shape (chain, draw). Where no planet was found, ``is_upper_limit`` is set and
+    only the upper end of the posterior means anything.
+    """
+
+    draws: Array
+    unit: str = ""
+    remarks: tuple[str, ...] = ()
+    extrapolated: bool = False
+    is_upper_limit: bool = field(default=False, kw_only=True)
+
+    @cached_property
+    def _percentiles(self) -> list[float]:
+        return [float(value) for value in np.percentile(self.draws, PERCENTILES)]
+
+    @property
+    def lower(self) -> float:
+        return 0.0 if self.is_upper_limit else self._percentiles[0]
+
+    @property
+    def median(self) -> float:
+        return self._percentiles[1]
+
+    @property
+    def upper(self) -> float:
+        return self._percentiles[2]
+
+    def interval(self, probability: float) -> tuple[float, float]:
+        """The central interval that holds this share of the posterior; from 0, for a limit."""
+        if not 0 < probability < 1:
+            raise InputError(
+                f"The probability must lie between 0 and 1, such as 0.95, not {probability}."
+            )
+        if self.is_upper_limit:
+            return 0.0, float(np.quantile(self.draws, probability))
+        low, high = np.quantile(self.draws, [(1 - probability) / 2, (1 + probability) / 2])
+        return float(low), float(high)
+
+    def summary(self) -> dict[str, Any]:
+        """This quantity's entry in summary.json, less its convergence checks."""
+        entry: dict[str, Any] = {"median": self.median, "lower": self.lower, "upper": self.upper}
+        if self.is_upper_limit:
+            entry |= {"median": None, "upper_limit": self.interval(0.95)[1]}
+        return entry | {"extrapolated": self.extrapolated}
+
+    def __float__(self) -> float:
+        return self.median
+
+    def __repr__(self) -> str:
+        remarks = self.remarks + ("an extrapolation",) * self.extrapolated
+        words = format_summary(self.summary()), self.unit, remarks and f"({', '.join(remarks)})"
+        return " ".join(word for word in words if word)
+
+
+def format_summary(entry: dict[str, Any]) -> str:
+    """A summary entry as "0.161 +0.036 -0.030", or as an upper limit."""
+    if "upper_limit" in entry:
+        return f"< {entry['upper_limit']:.3g} at 95%"
+    return " ".join(format_interval(entry["lower"], entry["median"], entry["upper"]))

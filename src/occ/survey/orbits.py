@@ -1,0 +1,59 @@
+"""Kepler's law for circular orbits, in days, au and solar units. Arguments broadcast."""
+
+import numpy as np
+import pandas as pd
+
+from occ.support.columns import numbers, refuse_rows, source_of
+from occ.support.errors import InputError
+from occ.support.notes import counted, note
+from occ.support.types import Array, Matrix, Vector
+
+DAYS_PER_YEAR = 365.25
+AU_PER_SOLAR_RADIUS = 6.9598e10 / 1.49598e13
+SOLAR_LOGG = 4.437
+SOLAR_TEFF = 5778.0
+
+
+def semi_major_axis(period: Array, mass: Array) -> Array:
+    """In au."""
+    distance: Array = np.cbrt(mass) * np.cbrt(period / DAYS_PER_YEAR) ** 2
+    return distance
+
+
+def transit_geometry(radius: Vector, mass: Vector, period: Matrix) -> tuple[Matrix, Matrix]:
+    """The chance of a transit, and a central one's duration in hours, shape (star, period)."""
+    ratio = radius[:, None] * AU_PER_SOLAR_RADIUS / semi_major_axis(period, mass[:, None])
+    return np.minimum(ratio, 1), ratio * (24 / np.pi * period)
+
+
+def luminosity(radius: Array, teff: Array) -> Array:
+    """In solar luminosities."""
+    return radius**2 * (teff / SOLAR_TEFF) ** 4
+
+
+def instellation(period: Array, mass: Array, luminosity: Array) -> Array:
+    """The starlight that a planet receives, in units of the Earth's."""
+    return luminosity / semi_major_axis(period, mass) ** 2
+
+
+def period_at(instellation: Array, mass: Array, luminosity: Array) -> Array:
+    """The period at which a planet receives this instellation."""
+    return DAYS_PER_YEAR * luminosity**0.75 / np.sqrt(mass) * instellation**-0.75
+
+
+def stellar_mass(stars: pd.DataFrame) -> Vector:
+    """The table's ``mass`` or, for a star without one, the mass that its ``logg`` implies."""
+    mass = np.full(len(stars), np.nan)
+    if "mass" in stars:
+        mass = numbers(stars, "mass", 0, 300, positive=True, allow_missing=True, noun="star").copy()
+    elif "logg" not in stars:
+        raise InputError(f"{source_of(stars)}: no column mass, and no logg to derive it from.")
+    if (absent := np.isnan(mass)).any():
+        if "logg" not in stars:
+            refuse_rows(stars, absent, "no mass, and no logg to derive it from", noun="star")
+        rest = stars[absent]
+        logg = numbers(rest, "logg", -2, 10, noun="star", advice="They have no mass either.")
+        radius = numbers(rest, "radius", positive=True, noun="star")
+        mass[absent] = 10 ** (logg - SOLAR_LOGG) * radius**2
+        note(f"Mass is derived from logg and radius for {counted(len(rest), 'star')}.")
+    return mass

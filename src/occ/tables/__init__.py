@@ -1,0 +1,1 @@
+"""Reading files, and the names and units of their columns."""

@@ -1,0 +1,103 @@
+"""One reader for every table, and one way to drop rows from it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+
+from occ.support import limits
+from occ.support.columns import name_rows, require_columns, source_of
+from occ.support.errors import InputError
+from occ.support.files import PathLike
+from occ.support.notes import counted, note
+from occ.support.types import Mask
+from occ.tables.formats import from_astropy, read_file
+from occ.tables.layout import MISSING
+from occ.tables.names import find, rename
+
+
+@runtime_checkable
+class AstropyTable(Protocol):
+    """Stands for ``astropy.table.Table``, which is slow to import."""
+
+    colnames: list[str]
+
+    def to_pandas(self) -> Any: ...
+
+
+Source = PathLike | pd.DataFrame | AstropyTable
+Columns = Mapping[str, str] | None
+
+
+def _stripped(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    codes, words = pd.factorize(cells)
+    bare = [word.strip() for word in words.tolist()]
+    if bare == words.tolist() and "" not in bare:
+        return cells
+    missing = set(MISSING)
+    clean = np.array([None if word in missing else word for word in bare] + [None], dtype=object)
+    return pd.Series(clean[codes], index=cells.index, dtype=cells.dtype)
+
+
+def _tidy(table: pd.DataFrame) -> pd.DataFrame:
+    """The table without padding in its names and cells, and without blank rows."""
+    table.columns = pd.Index([str(name).strip() for name in table.columns])
+    if table.columns.empty:
+        raise InputError(f"{source_of(table)}: the table has no columns.")
+    if len(repeated := table.columns[table.columns.duplicated()]):
+        raise InputError(f'{source_of(table)}: two columns are named "{repeated[0]}". Rename one.')
+    for name, dtype in zip(table.columns, table.dtypes, strict=True):
+        if dtype.kind == "O" and pd.api.types.infer_dtype(table[name]) == "string":
+            table[name] = _stripped(table[name])
+    if table.iloc[:, 0].isna().any():
+        table = table.dropna(how="all")
+    return table
+
+
+def read_table(source: Source, columns: Columns = None) -> pd.DataFrame:
+    """Read a file of any ordinary format, a DataFrame or an astropy Table, as a new DataFrame.
+
+    ``columns`` maps our names to the table's own, as in ``{"period": "P"}``. A file's rows are
+    indexed from 1. ``attrs`` holds its name as ``source``, and any ``units`` that it declares.
+    """
+    if isinstance(source, pd.DataFrame):
+        limits.check_limit("rows", len(source), limits.TABLE_ROWS)
+        named = [name for name in source.index.names if name and name not in source]
+        table = _tidy(source.reset_index(named) if named else source.copy())
+    elif isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        table = read_file(path)
+        table.attrs["source"] = path.name
+        table = _tidy(table)
+        table.index = pd.RangeIndex(1, len(table) + 1)
+    elif isinstance(source, AstropyTable):
+        table = _tidy(from_astropy(source))
+    else:
+        kind = type(source).__name__
+        raise InputError(f"Expected a path, a DataFrame or an astropy Table, not {kind}.")
+    limits.check_limit("rows", len(table), limits.TABLE_ROWS)
+    if not columns:
+        return table
+    if not isinstance(columns, Mapping) or not all(isinstance(c, str) for c in columns.values()):
+        raise InputError('columns must map our names to the table\'s, as in {"period": "P"}.')
+    found = {ours: find(table, theirs) or theirs for ours, theirs in columns.items()}
+    require_columns(table, found.values(), "`columns` maps our names to the table's own.")
+    return rename(table, found)
+
+
+def drop_rows(
+    table: pd.DataFrame, rows: Mask, reason: str, *, routine: bool = True
+) -> pd.DataFrame:
+    """The table less the marked rows, which are counted in a note and in ``attrs["dropped"]``."""
+    dropped = dict(table.attrs.get("dropped", {}))
+    if number := int(np.sum(rows)):
+        which = "" if routine else f" ({name_rows(table, rows)})"
+        message = f"{source_of(table)}: dropped {counted(number, 'row')}: {reason}{which}."
+        note(message, routine=routine)
+        dropped[reason] = dropped.get(reason, 0) + number
+    table = table.take(np.flatnonzero(~rows))
+    table.attrs["dropped"] = dropped
+    return table
