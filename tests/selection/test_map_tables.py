@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from astropy import constants
 
 import occ
 
 SUN = {"radius": 1, "mass": 1}
-AT_ONE_AU = 6.9598e10 / 1.49598e13
+AT_ONE_AU = constants.R_sun.to_value("au")
 
 
 @pytest.fixture

@@ -54,7 +54,8 @@ def test_radii_hosts_and_dropped_rows(kois, stars):
     assert planets["star_mass"].tolist() == pytest.approx([1, 4])
     assert "fpp" not in planets
     dropped = {"not a candidate": 1, "host not in the sample": 1, "no koi_ror": 1}
-    assert (planets.attrs["dropped"], planets.attrs["score_cut"]) == (dropped, None)
+    assert planets.attrs["dropped"] == dropped
+    assert "score_cut" not in planets
     assert len(notes) == 3
     assert "K1.03" in notes[-1]
 
@@ -77,7 +78,7 @@ def test_score_cut_is_applied_and_remembered(kois, stars):
     assert planets["kepoi_name"].tolist() == ["K1.01"]
     assert planets.attrs["dropped"]["score below 0.9"] == 1
     again = occ.read_candidates(planets)
-    assert again.attrs["score_cut"] == 0.9
+    assert again["score_cut"].tolist() == [0.9]
     pd.testing.assert_frame_equal(again, planets)
 
 
@@ -113,7 +114,7 @@ def test_fpp_counts_as_one_where_missing_or_for_another_period(kois):
         ({"koi_pdisposition": "maybe"}, {}, 'unknown koi_pdisposition.*"maybe"'),
         ({}, {"radius": "catalogue"}, 'Did you mean "catalog"'),
         ({}, {"score_cut": 90}, "from 0 to 1"),
-        ({}, {"stars": pd.DataFrame({"radius": [1]})}, "both need a kepid"),
+        ({}, {"stars": pd.DataFrame({"radius": [1]})}, "both need the same one of kepid"),
     ],
 )
 def test_bad_input(kois, stars, changes, options, message):

@@ -15,6 +15,7 @@ from occ.population.factors import SHAPES
 from occ.population.hosts import leaves_sample
 from occ.population.models import Factor, Model
 from occ.sampling.convergence import ess, rhat
+from occ.support.constants import DAYS_PER_YEAR
 from occ.support.errors import InputError, OccError, choose
 from occ.support.notes import counted
 from occ.support.types import Array, Integers, Matrix, Vector
@@ -22,7 +23,6 @@ from occ.survey.axes import axis, check_grid
 from occ.survey.boxes import Box, complete_box, contains, describe, planet_part
 from occ.survey.estimates import PERCENTILES, Estimate
 from occ.survey.fits import Fit, summary_table
-from occ.survey.orbits import DAYS_PER_YEAR
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,6 +9,7 @@ import xarray as xr
 
 from occ.support import limits
 from occ.support.columns import numbers, source_of
+from occ.support.constants import AU_PER_SOLAR_RADIUS
 from occ.support.errors import InputError
 from occ.support.types import Integers, Matrix, Vector
 from occ.survey import orbits
@@ -74,7 +75,7 @@ def _transit_probability(grid: xr.Dataset, hosts: Mapping[str, float] | Source) 
     if stars.empty:
         raise InputError(f"{source_of(stars)}: there are no stars for the transit probability.")
     # A star's chance is its reach over the distance at which a solar mass has this period.
-    reach = numbers(stars, "radius", positive=True, noun="star") * orbits.AU_PER_SOLAR_RADIUS
+    reach = numbers(stars, "radius", positive=True, noun="star") * AU_PER_SOLAR_RADIUS
     points = np.log(knots(grid, name))[:, None]
     if len(points) > grid.sizes[name]:
         steps = (np.arange(_POINTS_PER_CELL) + 0.5) / _POINTS_PER_CELL

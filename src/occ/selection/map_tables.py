@@ -23,6 +23,7 @@ from occ.support.notes import counted, note
 from occ.support.types import Integers, Vector
 from occ.survey.axes import check_grid
 from occ.survey.cells import cell_index
+from occ.survey.identity import star_ids, star_keys
 from occ.survey.maps import cell_coordinates, point_coordinates
 from occ.tables.names import (
     COORDINATES,
@@ -31,8 +32,6 @@ from occ.tables.names import (
     Known,
     adopt,
     clean_star_names,
-    star_column,
-    star_keys,
     yes_or_no,
 )
 from occ.tables.reading import Columns, Source, drop_rows, read_table
@@ -151,8 +150,8 @@ def completeness_from_injections(
         known |= {f"inj_{name}": Known((f"{name}_inj", f"injected_{name}", name), unit)}
     table = clean_star_names(adopt(read_table(source, _as_injected(columns, names)), known))
 
-    column = star_column(table)
-    star = pd.factorize(star_keys(table, column))[0] if column else np.zeros(len(table), np.intp)
+    column = next(iter(star_keys(table)), None)
+    star = pd.factorize(star_ids(table, column))[0] if column else np.zeros(len(table), np.intp)
     injections = np.bincount(star).astype(np.float64)
     if column and len(injections) != grid.attrs["stars"]:
         note(

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from occ.support.errors import InputError
+from occ.support.name_columns import PLANET_NAMES, STAR_KEYS
 from occ.support.notes import counted
 from occ.support.types import Mask, Vector
 
-_NAME_COLUMNS = ("kepoi_name", "tce_id", "kepid", "hostname")
+_NAME_COLUMNS = (*PLANET_NAMES, *STAR_KEYS)
 _ROWS_NAMED = 3
 
 
@@ -23,7 +24,7 @@ def source_of(table: pd.DataFrame) -> str:
 
 
 def name_rows(table: pd.DataFrame, rows: Mask) -> str:
-    """The first few marked rows, by catalog name if they have one, as in "kepid 757076, 757099".
+    """The first few marked rows, by catalog name if they have one, as in "tic 757076, 757099".
 
     Otherwise they go by their index, which the readers count from 1 at the first row of data.
     """
@@ -80,7 +81,9 @@ def numbers(
     impossible = np.isinf(values) | (values < low) | (values > high) | (positive & (values <= 0))
     if impossible.any():
         floor = "above 0" if positive and low <= 0 else f"at least {low:g}"
-        rules = [floor] * (positive or low > -np.inf) + [f"at most {high:g}"] * (high < np.inf)
+        rules = [floor] if positive or low > -np.inf else []
+        if high < np.inf:
+            rules.append(f"at most {high:g}")
         refuse_rows(
             table,
             impossible,

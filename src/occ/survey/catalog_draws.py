@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -108,16 +107,6 @@ def as_catalogs(planets: Catalogs | pd.DataFrame) -> Catalogs:
             f"The planets must be a DataFrame or catalog draws, not {type(planets).__name__}."
         )
     return Catalogs(planets, np.ones((1, len(planets)), dtype=bool))
-
-
-def checked_score_cut(score_cut: object) -> float | None:
-    """A user's score cut."""
-    if score_cut is None:
-        return None
-    number = isinstance(score_cut, Real) and not isinstance(score_cut, bool)
-    if not (number and 0 <= (cut := float(score_cut)) <= 1):  # type: ignore[arg-type]
-        raise InputError(f"score_cut must be a number from 0 to 1, not {score_cut!r}.")
-    return cut
 
 
 def error_bars(table: pd.DataFrame, name: str) -> tuple[Vector, Vector]:

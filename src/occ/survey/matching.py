@@ -9,13 +9,14 @@ from occ.support.notes import counted, note
 from occ.survey.boxes import Box
 from occ.survey.catalog_draws import Catalogs, as_catalogs, draw_catalogs
 from occ.survey.maps import check_coverage
+from occ.survey.provenance import score_cut_of
 
 # Between points further apart than this factor, a straight line misses completeness by percents.
 _WIDEST_STEP = 1.3
 
 
 def _check_score_cut(table: pd.DataFrame, completeness: xr.Dataset) -> None:
-    theirs = table.attrs.get("score_cut") or 0
+    theirs = score_cut_of(table)
     if (own := completeness.attrs.get("score_cut", theirs)) != theirs:
         raise InputError(
             f"The candidates have a score cut of {theirs:g}, but the map's vetting completeness is "

@@ -4,14 +4,10 @@ import numpy as np
 import pandas as pd
 
 from occ.support.columns import numbers, refuse_rows, source_of
+from occ.support.constants import AU_PER_SOLAR_RADIUS, DAYS_PER_YEAR, SOLAR_LOGG, SOLAR_TEFF
 from occ.support.errors import InputError
 from occ.support.notes import counted, note
 from occ.support.types import Array, Matrix, Vector
-
-DAYS_PER_YEAR = 365.25
-AU_PER_SOLAR_RADIUS = 6.9598e10 / 1.49598e13
-SOLAR_LOGG = 4.437
-SOLAR_TEFF = 5778.0
 
 
 def semi_major_axis(period: Array, mass: Array) -> Array:

@@ -9,7 +9,8 @@ from occ.support.columns import numbers, refuse_rows, require_columns, source_of
 from occ.support.errors import InputError, choose
 from occ.support.notes import counted, note
 from occ.support.types import Vector
-from occ.survey.catalog_draws import checked_score_cut
+from occ.survey.identity import refuse_repeated_planets
+from occ.survey.provenance import checked_score_cut, with_score_cut
 from occ.tables.hosts import host_columns, in_sample, optional, radius_from_ratio
 from occ.tables.names import (
     COORDINATES,
@@ -19,7 +20,6 @@ from occ.tables.names import (
     Known,
     adopt,
     clean_star_names,
-    star_column,
     with_columns,
     yes_or_no,
 )
@@ -52,16 +52,6 @@ _PLANET = ("CANDIDATE", "CONFIRMED", "PC", "CP", "KP")
 _NOT_PLANET = ("FALSE POSITIVE", "NOT DISPOSITIONED", "REFUTED", "FP", "FA")
 # For each choice of radius, the columns to take it from, best first.
 _RADIUS_SOURCES = {"ratio": ("koi_ror", "radius", "koi_prad"), "catalog": ("koi_prad", "radius")}
-
-
-def _refuse_duplicates(table: pd.DataFrame) -> None:
-    star, orbit = star_column(table), next((c for c in ("period", "au") if c in table), None)
-    if "kepoi_name" in table:
-        repeated = table["kepoi_name"].duplicated() & table["kepoi_name"].notna()
-        refuse_rows(table, repeated.to_numpy(), "a duplicate kepoi_name")
-    elif star and orbit:
-        repeated = table.duplicated([star, orbit]) & table[orbit].notna()
-        refuse_rows(table, repeated.to_numpy(), f"a duplicate {star} and {orbit}")
 
 
 def _with_fpp(table: pd.DataFrame, source: Source, names: "pd.Series[Any]") -> pd.DataFrame:
@@ -108,23 +98,20 @@ def read_candidates(
         ours: old for ours, old in _FROM_ARCHIVE.items() if old in table and ours not in table
     }
     table = with_columns(table, {ours: table[old].to_numpy() for ours, old in copies.items()})
-    # A table that we read before may have been cut then.
-    cuts = [cut for cut in (score_cut, table.attrs.get("score_cut")) if cut is not None]
-    table.attrs |= {"dropped": {}, "score_cut": max(cuts, default=None)}
+    table.attrs["dropped"] = {}
 
     if column := next((c for c in _DISPOSITIONS if c in table), None):
         table = drop_rows(table, ~yes_or_no(table, column, _PLANET, _NOT_PLANET), "not a candidate")
     elif "koi_period" in table:
         advice = "KOIs include false positives. If these have none, add it, saying CANDIDATE."
         require_columns(table, ["koi_pdisposition"], advice)
-    _refuse_duplicates(table)
+    refuse_repeated_planets(table)
     sample = None if stars is None else read_stars(stars)
     if sample is not None:
         table = in_sample(table, sample)
-        table.attrs["stars"] = len(sample)
     if score_cut is not None:
         low = numbers(table, "score", 0, 1, noun="candidate") < score_cut
-        table = drop_rows(table, low, f"score below {score_cut:g}")
+        table = with_score_cut(drop_rows(table, low, f"score below {score_cut:g}"), score_cut)
 
     usable = [c for c in sources if c in table and (c != "koi_ror" or sample is not None)]
     origin = "radius" if "radius" in (columns or {}) else next(iter(usable), None)

@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from occ.support.columns import numbers, refuse_rows, source_of
+from occ.support.columns import numbers, source_of
+from occ.support.constants import EARTH_RADII_PER_SOLAR_RADIUS
 from occ.support.errors import InputError
+from occ.support.name_columns import STAR_KEYS
 from occ.support.notes import collect_notes, note
 from occ.support.types import Vector
 from occ.survey import orbits
+from occ.survey.provenance import check_sample, with_sample
+from occ.survey.star_sets import StarSet
 from occ.tables.names import (
     ERRORS,
-    star_column,
-    star_keys,
 )
 from occ.tables.reading import drop_rows
-
-EARTH_RADII_PER_SOLAR_RADIUS = 695700 / 6378.1
 
 
 def optional(table: pd.DataFrame, column: str, **rules: Any) -> Vector:
@@ -29,15 +29,16 @@ def optional(table: pd.DataFrame, column: str, **rules: Any) -> Vector:
 
 def in_sample(table: pd.DataFrame, stars: pd.DataFrame) -> pd.DataFrame:
     """The candidates of these stars, each with its host's row number."""
-    if (column := star_column(table, stars)) is None:
+    sample = StarSet.of(stars)
+    if (place := sample.rows_of(table, "candidate")) is None:
         raise InputError(
-            f"To match {source_of(table)} to the stars of {source_of(stars)}, both need a kepid "
-            "or both a hostname. Name it with `columns`."
+            f"To match {source_of(table)} to the stars of {source_of(stars)}, both need the same "
+            f"one of {', '.join(STAR_KEYS)}. Name it with `columns`."
         )
-    refuse_rows(stars, stars[column].isna().to_numpy(), f"no {column}", noun="star")
-    place = star_keys(stars, column).get_indexer(star_keys(table, column))
+    # A table that we read before may already have lost the planets of some of these stars.
+    check_sample(table, sample, "the given", exact=False)
     unmatched = place < 0
-    table = table.assign(_host=place)
+    table = with_sample(table.assign(_host=place), sample)
     return drop_rows(table, unmatched, "host not in the sample", routine=not unmatched.all())
 
 

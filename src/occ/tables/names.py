@@ -168,17 +168,6 @@ def clean_star_names(table: pd.DataFrame, noun: str = "row") -> pd.DataFrame:
     return table
 
 
-def star_keys(table: pd.DataFrame, column: str) -> "pd.Index[Any]":
-    """What tells the stars apart, whatever the case or the spaces in a name."""
-    ids = table[column]
-    return pd.Index(ids if column == "kepid" else ids.str.casefold().str.replace(" ", ""))
-
-
-def star_column(*tables: pd.DataFrame) -> str | None:
-    """The column that names the stars in all of these tables."""
-    return next((c for c in ("kepid", "hostname") if all(c in table for table in tables)), None)
-
-
 def yes_or_no(
     table: pd.DataFrame,
     column: str,

@@ -2,16 +2,15 @@
 
 import pandas as pd
 
-from occ.support.columns import refuse_rows, source_of
+from occ.support.columns import source_of
 from occ.support.errors import InputError
+from occ.survey.star_sets import refuse_repeated_stars
 from occ.tables.names import (
     HOSTNAME,
     KEPID,
     Known,
     adopt,
     clean_star_names,
-    star_column,
-    star_keys,
 )
 from occ.tables.reading import Columns, Source, read_table
 
@@ -51,7 +50,5 @@ def read_stars(source: Source, columns: Columns = None) -> pd.DataFrame:
             'a star\'s. Name them, as in columns = {"hostname": "TIC", "radius": "Rs"}.'
         )
     stars = clean_star_names(stars, "star")
-    if column := star_column(stars):
-        repeated = star_keys(stars, column).duplicated()
-        refuse_rows(stars, repeated, f"a duplicate {column}", advice="List each star once.")
+    refuse_repeated_stars(stars)
     return stars

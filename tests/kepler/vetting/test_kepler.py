@@ -54,7 +54,7 @@ def test_a_score_cut_leaves_strong_candidates_reliable(tables, gk, candidates):
     with pytest.raises(occ.InputError, match=r"no score cut.*fitted rates are for a score cut"):
         occ.reliability(candidates, fit)
     strong = candidates.query("score >= 0.9 and mes > 30")
-    strong.attrs["score_cut"] = 0.9
+    strong["score_cut"] = 0.9
     for uncertainty in (True, False):
         assert np.min(np.array(occ.reliability(strong, fit, uncertainty=uncertainty))) > 0.95
 

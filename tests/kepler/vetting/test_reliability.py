@@ -58,7 +58,7 @@ def test_own_column_is_honoured_unless_a_model_is_named(planets):
 
 
 def test_published_fits_are_refused_with_a_score_cut(planets):
-    planets.attrs["score_cut"] = 0.9
+    planets["score_cut"] = 0.9
     with pytest.raises(occ.InputError, match=r"score cut of 0\.9.*published"):
         occ.reliability(planets)
     assert occ.reliability(planets, None).sum() == 1.5

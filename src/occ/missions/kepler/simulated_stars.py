@@ -6,8 +6,8 @@ import pandas as pd
 from occ.missions.kepler.noise import CDPP_COLUMNS, DURATIONS
 from occ.selection.geometry import LIMB_COLUMNS
 from occ.support import limits
+from occ.support.constants import SOLAR_LOGG
 from occ.support.seeds import generator
-from occ.survey.orbits import SOLAR_LOGG
 
 # The size of the sample in Bryson et al. (2020).
 KEPLER_STARS = 57_015

@@ -25,7 +25,7 @@ from occ.support.errors import InputError, choose
 from occ.support.notes import counted, note
 from occ.support.seeds import generator
 from occ.support.types import Matrix, Vector
-from occ.survey.catalog_draws import checked_score_cut
+from occ.survey.provenance import checked_score_cut
 
 Cells = Literal["auto", "paper"] | CellSize | None
 Priors = Mapping[str, Prior] | None

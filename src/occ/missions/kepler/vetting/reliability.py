@@ -16,6 +16,7 @@ from occ.support.errors import InputError, choose
 from occ.support.notes import note
 from occ.survey.catalog_draws import Reliability
 from occ.survey.estimates import PERCENTILES
+from occ.survey.provenance import score_cut_of
 from occ.tables.candidates import false_positive_probability
 
 Pair = FalseAlarms[RateLike, RateLike]
@@ -67,7 +68,7 @@ def reliability(
     if false_alarm is not None and not (isinstance(false_alarm, str) and false_alarm == "none"):
         pair = _as_pair("bryson2020" if automatic else false_alarm)
         for rate in (pair.effectiveness, pair.observed_rate):
-            check_score_cut(rate, planets.attrs.get("score_cut"))
+            check_score_cut(rate, score_cut_of(planets))
         require_columns(planets, ["period", "mes"], "False-alarm reliability needs period and mes.")
         table["period"] = period = numbers(planets, "period", positive=True, noun="candidate")
         table["mes"] = mes = numbers(planets, "mes", 0, noun="candidate")

@@ -18,7 +18,7 @@ from occ.support.errors import InputError, choose
 from occ.support.notes import counted, note
 from occ.support.types import Mask
 from occ.survey.boxes import describe
-from occ.survey.catalog_draws import checked_score_cut
+from occ.survey.provenance import checked_score_cut
 
 # A completeness map uses the central rate alone, so this fit must be fairly sure of it.
 _FEWEST_INJECTIONS = 100

@@ -1,0 +1,55 @@
+"""Which stars a map was summed over, or some candidates were read for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from occ.support.columns import refuse_rows, require_columns
+from occ.support.types import Integers, Mask
+from occ.survey.identity import is_named, shared_key, star_ids, star_keys
+
+_ADVICE = "List each star once."
+
+
+@dataclass(frozen=True, eq=False)
+class StarSet:
+    """A number of stars and, under each key that names them all, their ``star_ids``."""
+
+    count: int
+    ids: Mapping[str, Integers] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, stars: pd.DataFrame) -> Self:
+        """The stars of a table, in which none may appear twice."""
+        require_columns(stars, [])
+        keys = star_keys(stars)
+        # Beside its catalog numbers, a table may give common names for just a few stars.
+        whole = [key for key in keys if is_named(stars, key).all()] or keys[:1]
+        ids = {key: star_ids(stars, key, "star") for key in whole}
+        if not ids:
+            return cls(len(stars))
+        repeated = {key: pd.Index(values).duplicated() for key, values in ids.items()}
+        refuse_rows(stars, repeated[whole[0]], f"a duplicate {whole[0]}", advice=_ADVICE)
+        return cls(len(stars), {key: ids[key] for key in whole if not repeated[key].any()})
+
+    def take(self, stars: Mask) -> Self:
+        """The marked stars."""
+        return type(self)(int(stars.sum()), {key: ids[stars] for key, ids in self.ids.items()})
+
+    def rows_of(self, table: pd.DataFrame, noun: str = "row") -> Integers | None:
+        """The place among these stars of each row's star, or -1. None if they share no key."""
+        if (key := shared_key(table, self.ids)) is None:
+            return None
+        return pd.Index(self.ids[key]).get_indexer(pd.Index(star_ids(table, key, noun)))
+
+    def checksum(self, key: str) -> int:
+        """A number that stands for the set. Those of separate sets add up, modulo 2^64."""
+        return int(pd.util.hash_array(self.ids[key]).sum(dtype=np.uint64))
+
+
+def refuse_repeated_stars(stars: pd.DataFrame) -> None:
+    """Raise if a star is listed twice."""
+    StarSet.of(stars)
