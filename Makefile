@@ -19,6 +19,8 @@ lint: $(READY)
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/cython-lint" src
+	@# The editable install's loader would hide the source folders from import-linter.
+	MESONPY_EDITABLE_SKIP="$$(printf '%s:' "$(CURDIR)"/build/*)" PYTHONPATH=src "$(BIN)/lint-imports" --no-cache
 	"$(BIN)/mypy"
 	"$(BIN)/stubtest" --mypy-config-file pyproject.toml $(addprefix occ._core.,$(KERNELS))
 

@@ -108,9 +108,15 @@ def test_draws_export_as_csv(fit, tmp_path):
 def test_it_survives_saving_and_pickling(fit, tmp_path):
     fit.to_datatree().to_netcdf(tmp_path / "fit.nc", engine="h5netcdf")
     loaded = type(fit).from_datatree(xr.load_datatree(tmp_path / "fit.nc", engine="h5netcdf"))
-    if "Density" in fit.about.get("model", ""):
+    if isinstance(fit, occ.PopulationFit) and "Density" in fit.facts.model:
         with pytest.raises(occ.OccError, match="not saved"):
             loaded.rate()
         loaded.model = fit.model
     assert loaded.summary() == pickle.loads(pickle.dumps(fit)).summary() == fit.summary()
     assert next(iter(loaded.posterior.data_vars.values())).dims[:2] == ("chain", "draw")
+
+
+def test_arviz_can_summarise_it(fit):
+    from arviz_stats import summary
+
+    assert len(summary(fit.to_datatree())) == len(fit.draws_table().columns) - 2

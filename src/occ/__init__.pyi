@@ -1,9 +1,6 @@
 from . import reference as reference
-from .analysis.result import Analysis as Analysis
-from .analysis.run import run as run
-from .analysis.storage import load as load
-from .binned.fitting import BinnedFit as BinnedFit
 from .binned.fitting import fit_binned as fit_binned
+from .binned.result import BinnedFit as BinnedFit
 from .downloads.transfer import DownloadError as DownloadError
 from .missions.kepler.cuts import StellarSample as StellarSample
 from .missions.kepler.cuts import cut_stars as cut_stars
@@ -12,6 +9,7 @@ from .missions.kepler.limb_darkening import recompute_limb_darkening as recomput
 from .missions.kepler.merging import merge_stars as merge_stars
 from .missions.kepler.packing import pack_noise as pack_noise
 from .missions.kepler.public_files import fetch as fetch
+from .missions.kepler.search import KeplerSearch as KeplerSearch
 from .missions.kepler.search import instellation_completeness as instellation_completeness
 from .missions.kepler.search import summed_completeness as summed_completeness
 from .missions.kepler.simulated_stars import simulate_stars as simulate_stars
@@ -32,24 +30,28 @@ from .population.factors import BrokenPowerLaw as BrokenPowerLaw
 from .population.factors import CutoffPowerLaw as CutoffPowerLaw
 from .population.factors import Density as Density
 from .population.factors import HabitableZoneTeff as HabitableZoneTeff
+from .population.factors import OneAxisFactor as OneAxisFactor
 from .population.factors import PowerLaw as PowerLaw
 from .population.factors import TwoPeaks as TwoPeaks
 from .population.fitting import fit_population as fit_population
 from .population.habitable_zone import habitable_zone as habitable_zone
+from .population.models import Factor as Factor
+from .population.models import Model as Model
 from .population.posterior import PoissonPosterior as PoissonPosterior
 from .population.results import PopulationFit as PopulationFit
 from .population.results import compare_models as compare_models
 from .sampling.priors import Angle as Angle
 from .sampling.priors import LogUniform as LogUniform
 from .sampling.priors import Normal as Normal
+from .sampling.priors import Prior as Prior
 from .sampling.priors import Uniform as Uniform
-from .selection.map_tables import (
-    completeness_from_injections as completeness_from_injections,
-)
+from .selection.injections import completeness_from_injections as completeness_from_injections
 from .selection.map_tables import read_completeness as read_completeness
 from .selection.plots import plot_completeness as plot_completeness
+from .selection.search import Search as Search
 from .simulate.survey import SimulatedSurvey as SimulatedSurvey
 from .simulate.survey import simulate_survey as simulate_survey
+from .simulate.truth import Population as Population
 from .spatial.comparison import compare_spatial as compare_spatial
 from .spatial.fitting import fit_spatial as fit_spatial
 from .spatial.fitting import fit_spatial_rates as fit_spatial_rates
@@ -58,11 +60,15 @@ from .spatial.result import SpatialFit as SpatialFit
 from .support.errors import InputError as InputError
 from .support.errors import OccError as OccError
 from .survey.catalog_draws import Catalogs as Catalogs
-from .survey.catalog_draws import Reliability as Reliability
 from .survey.catalog_draws import draw_catalogs as draw_catalogs
+from .survey.completeness_map import mean_over_cells as mean_over_cells
 from .survey.estimates import Estimate as Estimate
 from .survey.fits import Fit as Fit
-from .survey.maps import mean_over_cells as mean_over_cells
+from .survey.reliabilities import Reliability as Reliability
+from .survey.survey import Survey as Survey
 from .tables.candidates import read_candidates as read_candidates
 from .tables.reading import read_table as read_table
 from .tables.stars import read_stars as read_stars
+from .workflow import Analysis as Analysis
+from .workflow import load as load
+from .workflow import run as run

@@ -1,6 +1,43 @@
-"""``python -m occ`` is the same as ``occ``."""
+"""Starts the command line, so that Ctrl-C ends it quietly at any moment, even during an import."""
 
-from occ.cli import main
+import _thread
+import signal
+import sys
+import threading
+from types import FrameType
+from typing import Any
+
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+def main() -> int:
+    """The command ``occ``, and ``python -m occ``."""
+    interrupts = []
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    def report_unraisable(unraisable: Any) -> None:
+        # Inside a callback of the import system, an interrupt would be printed and then lost.
+        if isinstance(unraisable.exc_value, KeyboardInterrupt):
+            threading.Timer(0.01, _thread.interrupt_main).start()
+        else:
+            sys.__unraisablehook__(unraisable)
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+        sys.unraisablehook = report_unraisable
+    try:
+        from occ import cli
+
+        return cli.main()
+    except BaseException:
+        # A compiled library that is interrupted as it loads raises ImportError or the like.
+        if interrupts:
+            return _INTERRUPTED
+        raise
+
 
 if __name__ == "__main__":
     raise SystemExit(main())

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
+from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import OccError
 
 
@@ -33,7 +34,7 @@ def _list(written: list[Path]) -> None:
 
 
 @app.command(sort_key=1)
-def demo(*, out: Path | None = None, seed: int = 1, no_report: NoReport = False) -> None:
+def demo(*, out: Path | None = None, seed: int = DEFAULT_SEED, no_report: NoReport = False) -> None:
     """Fit a simulated 57,015-star survey, offline, and print the truth beside the fit.
 
     Parameters
@@ -47,12 +48,13 @@ def demo(*, out: Path | None = None, seed: int = 1, no_report: NoReport = False)
     """
     from occ.analysis.demo import demo
     from occ.support.display import table_text
+    from occ.workflow import Analysis
 
     analysis, table = demo(seed)
     heading, _, remarks = analysis.display()
     print(f"A simulated survey: {heading}", table_text(table), *remarks, sep="\n")
     if out is not None:
-        _list(analysis.write(out, report=not no_report))
+        _list(Analysis.of(analysis).write(out, report=not no_report))
 
 
 @app.command(sort_key=2)
@@ -91,8 +93,8 @@ def run(file: Path, /, *, out: Path = Path("results"), no_report: NoReport = Fal
     no_report
         Leave out report.html.
     """
-    from occ.analysis.run import run
     from occ.support.display import table_text
+    from occ.workflow import run
 
     analysis = run(file)
     written = analysis.write(out, report=not no_report)
@@ -118,7 +120,7 @@ def pack(
     Parameters
     ----------
     stars
-        A table with a kepid column, or an analysis file, whose stellar sample is used.
+        A table of Kepler stars, or an analysis file, whose stellar sample is used.
     out
         The store's folder.
     folder
@@ -128,20 +130,20 @@ def pack(
     workers
         The number of threads.
     """
-    import occ
     from occ.analysis.run import read_sample
-    from occ.missions.kepler.packing import ARCHIVE
+    from occ.missions.kepler.packing import ARCHIVE, pack_noise
+    from occ.tables.stars import read_stars
 
-    table = read_sample(stars) if stars.suffix == ".toml" else occ.read_stars(stars)
-    packed = occ.pack_noise(table, out, folder=folder, url=url or ARCHIVE, workers=workers)
+    table = read_sample(stars) if stars.suffix == ".toml" else read_stars(stars)
+    packed = pack_noise(table, out, folder=folder, url=url or ARCHIVE, workers=workers)
     print(packed.display()[0])
     if packed.missing:
-        reasons = "\n".join(f"{kepid}: {reason}" for kepid, reason in packed.missing.items())
+        reasons = "\n".join(f"{star}: {reason}" for star, reason in packed.missing.items())
         raise OccError(f"these stars are not in the store.\n{reasons}")
 
 
 @app.command(sort_key=5)
-def calibrate(*, surveys: int = 500, seed: int = 1, workers: int | None = None) -> None:
+def calibrate(*, surveys: int = 500, seed: int = DEFAULT_SEED, workers: int | None = None) -> None:
     """Count how often each estimator's intervals hold the truth of simulated surveys.
 
     Parameters

@@ -4,7 +4,9 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from html.parser import HTMLParser
+from pathlib import Path
 
 import h5py
 import pandas as pd
@@ -88,7 +90,7 @@ def test_the_file_records_how_it_was_made_and_opens_in_arviz(folder):
     from arviz_stats.base import array_stats
 
     with xr.open_datatree(folder / "analysis.nc", engine="h5netcdf") as tree:
-        assert (tree.attrs["format_version"], tree.attrs["seed"]) == (1, "1")
+        assert (tree.attrs["format_version"], tree.attrs["seed"]) == (2, "1")
         assert json.loads(tree.attrs["settings"])["completeness"]["efficiency"] == "gamma"
         assert {len(digest) for digest in json.loads(tree.attrs["inputs"]).values()} == {64}
         f0 = tree["population/full/posterior"]["f0"]
@@ -96,16 +98,50 @@ def test_the_file_records_how_it_was_made_and_opens_in_arviz(folder):
         assert array_stats.ess(f0.values) > 500
 
 
-def test_a_newer_or_damaged_file_is_refused(folder, tmp_path):
+def test_a_newer_or_cut_file_is_refused(folder, tmp_path):
     whole = (folder / "analysis.nc").read_bytes()
-    (file := tmp_path / "analysis.nc").write_bytes(whole)
+    (file := tmp_path / "analysis.nc").write_bytes(whole[:-10])
+    with pytest.raises(occ.InputError, match="cut short"):
+        occ.load(file)
     with h5py.File(file, "r+") as opened:
-        opened.attrs["format_version"] = 2
-    with pytest.raises(occ.InputError, match=r"format 2.*Upgrade occ"):
+        opened.attrs["format_version"] = 3
+    with pytest.raises(occ.InputError, match=r"format 3.*Upgrade occ"):
         occ.load(file)
     file.write_bytes(whole[: len(whole) // 2])
     with pytest.raises(occ.InputError, match="not a whole occ analysis"):
         occ.load(file)
+
+
+@pytest.mark.parametrize("place", [0, 0.001, 0.3, 0.6, 0.9, 1])
+def test_a_zeroed_block_is_refused(folder, tmp_path, place):
+    content = bytearray((folder / "analysis.nc").read_bytes())
+    start = int(place * (len(content) - 4096))
+    content[start : start + 4096] = bytes(4096)
+    (file := tmp_path / "analysis.nc").write_bytes(content)
+    with pytest.raises(occ.InputError, match="Copy it again"):
+        occ.load(file)
+
+
+def test_runs_that_write_at_once_do_not_mix_their_files(analysis, tmp_path, monkeypatch):
+    runs, replace = [analysis, analysis.variations[HOSTILE]], Path.replace
+    expected = [
+        contents(run.write(tmp_path / str(id(run)), report=False)[0].parent) for run in runs
+    ]
+    second = threading.Thread(target=lambda: runs[1].write(tmp_path / "both", report=False))
+
+    def let_the_other_in(scratch, path):
+        # Halfway through the first run's files, the second gets ample time to write all of its own.
+        if path.name == "rates.csv" and second.ident is None:
+            second.start()
+            second.join(timeout=3)
+        return replace(scratch, path)
+
+    monkeypatch.setattr(Path, "replace", let_the_other_in)
+    runs[0].write(tmp_path / "both", report=False)
+    second.join()
+    found = contents(tmp_path / "both")
+    assert found.keys() == expected[1].keys()
+    assert all(found[name] == expected[1][name] for name in found if name != "analysis.nc")
 
 
 def test_the_report_is_self_contained_and_keeps_text_as_text(folder):
@@ -190,15 +226,41 @@ def test_ctrl_c_ends_a_run_quietly_and_leaves_no_files(analysis_file, tmp_path):
     code = f"""
 import os, signal, sys
 from occ.cli import main
-from occ.missions.kepler import searched_stars as survey
-summed = survey.Survey.summed
-survey.Survey.summed = lambda *a: (os.kill(os.getpid(), {int(signal.SIGINT)}), summed(*a))[1]
+from occ.missions.kepler.searched_stars import KeplerStars
+summed = KeplerStars.summed
+KeplerStars.summed = lambda *a: (os.kill(os.getpid(), {int(signal.SIGINT)}), summed(*a))[1]
 signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.exit(main(["run", {str(file)!r}, "--out", {str(tmp_path / "out")!r}]))
 """
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (ended.returncode, ended.stderr) == (130, "")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "module", ["cyclopts", "numpy._core._multiarray_umath", "pandas._libs.lib"]
+)
+@pytest.mark.parametrize("raised", ["KeyboardInterrupt", "ImportError"])
+def test_ctrl_c_during_an_import_is_quiet(module, raised):
+    code = f"""
+import signal, sys
+from occ.__main__ import main
+
+class Interrupting:
+    def find_spec(self, name, *rest):
+        if name == {module!r}:
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                raise {raised} from None
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Interrupting())
+sys.argv = ["occ", "demo"]
+sys.exit(main())
+"""
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (130, "")
 
 
 def test_init_keeps_an_edited_file(tmp_path, capsys):

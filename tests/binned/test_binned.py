@@ -52,7 +52,7 @@ def test_catalogs_are_pooled():
 def test_bins_with_no_exposure_are_never_given_a_rate():
     blind = ETA.where(ETA["period"] < 90, 0)
     fit = occ.fit_binned(THREE, blind, EDGES | {"period": [50, 120, 400]}, seed=1)
-    assert fit.table()["status"].tolist() == ["measured", "no exposure"]
+    assert fit.table()["status"].tolist() == ["extrapolated", "no exposure"]
     assert fit.table()["extrapolated"].tolist() == [True, False]
     assert fit.rate().extrapolated
     assert "no exposure" in repr(fit)

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from small_surveys import power_laws
 
 import occ
-from occ.missions.kepler import search as summed
-from occ.selection.geometry import LIMB_COLUMNS
+from occ.selection import summing
 from occ.support.notes import collect_notes
 from occ.survey import orbits
+from occ.tables.stars import LIMB_COEFFICIENTS
 
 PERIOD, RADIUS = np.geomspace(0.3, 900, 23), np.geomspace(0.3, 25, 19)
 STARS = occ.simulate_stars(1500, seed=1)
@@ -87,9 +87,9 @@ def test_the_long_slope_can_be_recovered_from_the_cdpp():
 
 
 def test_absent_mass_and_limb_darkening_fall_back_with_a_note():
-    linear = STARS.assign(**dict(zip(LIMB_COLUMNS, (0, 0.6, 0, 0), strict=True)))
+    linear = STARS.assign(**dict(zip([*LIMB_COEFFICIENTS], (0, 0.6, 0, 0), strict=True)))
     with collect_notes() as notes:
-        assumed = completeness(STARS.drop(columns=["mass", *LIMB_COLUMNS]))
+        assumed = completeness(STARS.drop(columns=["mass", *[*LIMB_COEFFICIENTS]]))
     np.testing.assert_allclose(assumed["total"], completeness(linear)["total"], 1e-9, 1e-12)
     assert sum("1,500 stars" in note for note in notes) >= 2
 
@@ -152,7 +152,7 @@ def test_instellation_is_each_stars_own_period():
 def test_a_very_fine_radius_grid_is_interpolated_closely(monkeypatch):
     grid = np.array([20.0, 350]), np.linspace(0.75, 12, 3001)
     quick = completeness(STARS, *grid)["total"].values
-    monkeypatch.setattr(summed, "_SMOOTH_STARS", np.inf)
+    monkeypatch.setattr(summing, "_SMOOTH_STARS", np.inf)
     exact = completeness(STARS, *grid)["total"].values
     assert 0 < np.abs(quick - exact).max() < 1e-4 * exact.max()
     np.testing.assert_allclose(

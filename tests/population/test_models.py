@@ -190,7 +190,8 @@ def test_stars_that_the_sample_lacks_are_an_extrapolation(with_teff):
         model, by = model * PowerLaw("teff", 3900, 6300), {"teff": np.linspace(3900, 6300, 7)}
     grid = (occ.completeness_grid(*axis) for axis in box.items())
     eta = occ.instellation_completeness(cool, *grid, "gamma", by=by)
-    fit = occ.fit_population(survey.candidates, eta, model, target_ess=500, seed=1)
+    # So much exposure that only the stars can make a rate an extrapolation.
+    fit = occ.fit_population(survey.candidates, eta + 10, model, target_ess=500, seed=1)
     assert fit.eta_earth().extrapolated
     assert not fit.eta_earth(teff=(4800, 5300)).extrapolated
     assert not fit.rate().extrapolated

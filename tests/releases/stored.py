@@ -52,9 +52,11 @@ def analysis_answers(analysis):
     return answers
 
 
-def store_answers(store):
+def store_answers(store, sun=1.0):
+    """``sun`` is the solar radius of the release that is matched, in units of the present one."""
+    stars = STORED_STARS.assign(radius=sun * STORED_STARS["radius"])
     grid = [3, 60, 365], [1, 1.5, 3]
-    eta = occ.summed_completeness(STORED_STARS, *grid, "gamma", noise=store)
+    eta = occ.summed_completeness(stars, *grid, "gamma", noise=store)
     return eta["detection"].values.tolist()
 
 

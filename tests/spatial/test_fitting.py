@@ -67,7 +67,7 @@ def test_an_empty_grid_gives_only_a_limit(spatial):
     assert fit.rate().is_upper_limit
     assert 0 < fit.summary()["total"]["upper_limit"] < 3 / EXPOSURE.min()
     assert (fit.table()["upper_limit"] > 0).all()
-    assert "prior dominates" in fit.warnings[0]
+    assert "limits from counts alone" in fit.warnings[0]
 
 
 @pytest.mark.parametrize("cells", [np.s_[:1], np.s_[:, :1]])

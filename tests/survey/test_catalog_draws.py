@@ -1,6 +1,9 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
+from small_surveys import BOX, smooth_map, some_planets
 
 import occ
 
@@ -49,3 +52,15 @@ def test_resampling_keeps_errors_asymmetric():
 def test_bad_input_is_refused(options, message):
     with pytest.raises(occ.InputError, match=message):
         occ.draw_catalogs(PLANETS, **options)
+
+
+@pytest.mark.parametrize("resample", [None, "radius"])
+def test_many_catalogs_take_memory_in_proportion(resample):
+    planets = some_planets(scale=1).assign(radius_err1=0.1, radius_err2=-0.1, reliability=0.9)
+    tracemalloc.start()
+    catalogs = occ.draw_catalogs(planets, catalogs=20_000, resample=resample)
+    occ.fit_binned(catalogs, smooth_map(), BOX, subdivide=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    # A byte for each candidate in each catalog, and eight more for a scattered radius.
+    assert peak < (9 if resample else 1) * catalogs.kept.size + 60e6

@@ -3,19 +3,45 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
-from small_surveys import smooth_map
+from small_surveys import BOX, power_laws, smooth_map
 
 import occ
 from occ.survey.maps import cell_coordinates
 
 
-def test_points_are_linear_in_the_logarithm():
-    period, radius = np.array([1.0, 7, 100]), np.array([1.0, 2, 3, 10])
+def test_close_points_are_linear_in_the_logarithm():
+    period, radius = np.geomspace(1, 100, 99), np.geomspace(1, 10, 49)
     total = np.outer(1 + np.log(period), 2 + np.log(radius))
     eta = xr.Dataset({"total": (("period", "radius"), total)}, {"period": period, "radius": radius})
     means = occ.mean_over_cells(eta, {"radius": [1.5, 8], "period": [2, 5, 50]})
     expected = (2 + np.log(12) / 2) * (1 + np.log([[10, 250]]) / 2)
     np.testing.assert_allclose(means, expected)
+
+
+def test_a_power_law_needs_few_points():
+    period, radius = np.array([1.0, 7, 100]), np.array([1.0, 2, 3, 10])
+    total = np.outer(1000 / period, radius**2)
+    eta = xr.Dataset({"total": (("period", "radius"), total)}, {"period": period, "radius": radius})
+    mean = occ.mean_over_cells(eta, {"period": [2, 5], "radius": [1.5, 8]})
+    expected = 300 / np.log(2.5) * (8**2 - 1.5**2) / 2 / np.log(8 / 1.5)
+    np.testing.assert_allclose(mean, [[expected]], rtol=1e-4)
+
+
+def test_a_coarse_map_gives_the_same_gamma_earth_or_is_refused(shared):
+    stars = occ.read_stars(shared / "data/dr25/stars_gk.csv.gz")
+    planets = occ.read_candidates(shared / "data/dr25/dr25_kois_archive.txt", stars)
+
+    def gamma_earth(points):
+        eta = occ.summed_completeness(stars, *(np.geomspace(*x, points) for x in BOX.values()))
+        fit = occ.fit_population(planets, eta, power_laws(), target_ess=50_000)
+        return fit.estimates()["gamma_earth"].median
+
+    right = gamma_earth(61)
+    assert gamma_earth(9) == pytest.approx(right, rel=0.01)
+    assert gamma_earth(5) == pytest.approx(right, rel=0.025)
+    for points in (2, 3, 4):
+        with pytest.raises(occ.InputError, match="too coarse"):
+            gamma_earth(points)
 
 
 def test_cells_are_constant():

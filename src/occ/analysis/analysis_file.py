@@ -42,7 +42,8 @@ def _explain(error: ValidationError) -> str:
         message = "too few values" if isinstance(problem["loc"][-1], int) else "this is required"
     elif problem["type"] != "value_error":
         message = f"{message.replace('Input should', 'it should')}, not {problem['input']!r:.60}"
-    return f"{place}: " * bool(place) + message + "." * (not message.endswith("?"))
+    sentence = message if message.endswith("?") else f"{message}."
+    return f"{place}: {sentence}" if place else sentence
 
 
 def _check(raw: Mapping[str, Any], folder: Path, where: str) -> Settings:
@@ -80,7 +81,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{path}: an analysis file must be text, saved as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        backslash = " Write paths with /." * bool(re.search("escape|hex", str(error), re.I))
+        backslash = " Write paths with /." if re.search("escape|hex", str(error), re.I) else ""
         raise InputError(f"{path}: not valid TOML: {error}.{backslash}") from None
 
 

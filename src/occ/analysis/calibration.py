@@ -17,26 +17,37 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-import occ
 from occ import kernels
 from occ.analysis.demo import REGION
+from occ.binned.fitting import fit_binned
+from occ.missions.kepler.grids import completeness_grid
+from occ.missions.kepler.search import summed_completeness
+from occ.missions.kepler.simulated_stars import simulate_stars
 from occ.missions.kepler.vetting.published import RateLike
-from occ.simulate.survey import SimulatedSurvey
+from occ.missions.kepler.vetting.reliability import reliability
+from occ.missions.kepler.vetting.robovetter import fit_false_alarms, fit_vetting
+from occ.population.factors import CutoffPowerLaw, PowerLaw, TwoPeaks
+from occ.population.fitting import fit_population
+from occ.simulate.survey import SimulatedSurvey, simulate_survey
+from occ.spatial.fitting import fit_spatial_rates
 from occ.support import limits
+from occ.support.constants import DEFAULT_SEED
 from occ.support.notes import collect_notes
 from occ.support.progress import track
 from occ.support.seeds import generator
 from occ.survey.boxes import Box, describe
+from occ.survey.catalog_draws import Catalogs, draw_catalogs
 from occ.survey.estimates import Estimate
+from occ.survey.fits import AnyFit
 
 LEVELS = (0.68, 0.95)
-_POWER_LAW = occ.PowerLaw("period", *REGION["period"]) * occ.PowerLaw("radius", *REGION["radius"])
+_POWER_LAW = PowerLaw("period", *REGION["period"]) * PowerLaw("radius", *REGION["radius"])
 _EDGES = {"period": [50, 100, 200, 400], "radius": [0.75, 1, 1.5, 2, 2.5]}
 _BOXES: list[Box] = [
     {"period": (50, 200), "radius": (1, 2)},
     {"period": (200, 400), "radius": (1.5, 2.5)},
 ]
-_VALLEY = occ.CutoffPowerLaw("period", 2, 50) * occ.TwoPeaks("radius", 1, 4)
+_VALLEY = CutoffPowerLaw("period", 2, 50) * TwoPeaks("radius", 1, 4)
 _VALLEY_EDGES = {"period": np.geomspace(2, 50, 5), "radius": np.geomspace(1, 4, 9)}
 _VALLEY_BOXES: list[Box] = [
     {"period": (2, 50), "radius": (1, 2)},
@@ -52,34 +63,34 @@ Trial = tuple[str, str, Estimate, float]
 
 @cache
 def _stars() -> pd.DataFrame:
-    return occ.simulate_stars(seed=0)
+    return simulate_stars(seed=0)
 
 
 def _completeness(period: Any, radius: Any, vetting: str | RateLike = "bryson2020") -> xr.Dataset:
-    grid = occ.completeness_grid("period", period), occ.completeness_grid("radius", radius)
-    return occ.summed_completeness(_stars(), *grid, "gamma", vetting, workers=1)
+    grid = completeness_grid("period", period), completeness_grid("radius", radius)
+    return summed_completeness(_stars(), *grid, "gamma", vetting, workers=1)
 
 
 _true_completeness = cache(_completeness)
 
 
-def _parameters(name: str, fit: occ.Fit, survey: SimulatedSurvey) -> Iterator[Trial]:
+def _parameters(name: str, fit: AnyFit, survey: SimulatedSurvey) -> Iterator[Trial]:
     found, truth = fit.estimates(), survey.truth.estimates()
     return ((name, key, found[key], truth[key].median) for key in _PARAMETERS)
 
 
-def _rates(fits: dict[str, occ.Fit], survey: SimulatedSurvey, boxes: list[Box]) -> Iterator[Trial]:
+def _rates(fits: dict[str, AnyFit], survey: SimulatedSurvey, boxes: list[Box]) -> Iterator[Trial]:
     for name, fit in fits.items():
         for box in boxes:
             yield name, describe(box), fit.rate(**box), survey.truth.rate(**box).median
 
 
 def _on_cells(
-    catalogs: occ.Catalogs | pd.DataFrame, completeness: xr.Dataset, edges: Any, seed: int
-) -> dict[str, occ.Fit]:
+    catalogs: Catalogs | pd.DataFrame, completeness: xr.Dataset, edges: Any, seed: int
+) -> dict[str, AnyFit]:
     return {
-        "binned": occ.fit_binned(catalogs, completeness, edges, seed=seed, workers=1),
-        "spatial": occ.fit_spatial_rates(catalogs, completeness, edges, seed=seed, workers=1),
+        "binned": fit_binned(catalogs, completeness, edges, seed=seed, workers=1),
+        "spatial": fit_spatial_rates(catalogs, completeness, edges, seed=seed, workers=1),
     }
 
 
@@ -89,28 +100,28 @@ def _power_law_truth(seed: int) -> dict[str, float]:
 
 
 def false_alarms(seed: int) -> Iterator[Trial]:
-    survey = occ.simulate_survey(_POWER_LAW, _power_law_truth(seed), _stars(), seed=seed)
+    survey = simulate_survey(_POWER_LAW, _power_law_truth(seed), _stars(), seed=seed)
     stars, planets, tces = survey.stars, survey.candidates, survey.tces
     assert tces is not None
     quick: dict[str, Any] = _QUICK | {"seed": seed}
-    vetting = occ.fit_vetting(tces.injected, stars, **quick)
-    rates = occ.fit_false_alarms(tces.observed, tces.inverted, tces.scrambled, stars, **quick)
+    vetting = fit_vetting(tces.injected, stars, **quick)
+    rates = fit_false_alarms(tces.observed, tces.inverted, tces.scrambled, stars, **quick)
     eta = _completeness(REGION["period"], REGION["radius"], vetting)
-    catalogs = occ.draw_catalogs(planets, occ.reliability(planets, rates), seed=seed)
-    fit = occ.fit_population(catalogs, eta, _POWER_LAW, **quick)
+    catalogs = draw_catalogs(planets, reliability(planets, rates), seed=seed)
+    fit = fit_population(catalogs, eta, _POWER_LAW, **quick)
     yield from _parameters("power law", fit, survey)
     yield from _rates({"power law": fit} | _on_cells(catalogs, eta, _EDGES, seed), survey, _BOXES)
-    careless = occ.fit_population(planets, eta, _POWER_LAW, **quick)
+    careless = fit_population(planets, eta, _POWER_LAW, **quick)
     yield from _parameters("control: no reliability", careless, survey)
 
 
 def radius_errors(seed: int) -> Iterator[Trial]:
     truth = _power_law_truth(seed)
-    survey = occ.simulate_survey(_POWER_LAW, truth, _stars(), radius_error=0.2, seed=seed)
+    survey = simulate_survey(_POWER_LAW, truth, _stars(), radius_error=0.2, seed=seed)
     eta = _true_completeness(REGION["period"], (0.35, 5))
-    catalogs = occ.draw_catalogs(survey.candidates, occ.reliability(survey.candidates), seed=seed)
+    catalogs = draw_catalogs(survey.candidates, reliability(survey.candidates), seed=seed)
     for name, errors in {"hierarchical": "radius", "control: errors ignored": None}.items():
-        fit = occ.fit_population(catalogs, eta, _POWER_LAW, errors=errors, seed=seed, **_QUICK)
+        fit = fit_population(catalogs, eta, _POWER_LAW, errors=errors, seed=seed, **_QUICK)
         yield from _parameters(name, fit, survey)
 
 
@@ -120,11 +131,11 @@ def radius_valley(seed: int) -> Iterator[Trial]:
     typical |= {"radius_width1": 0.15, "radius_width2": 0.18}
     random = generator(seed, "truth")
     truth = {name: value * random.uniform(0.9, 1.1) for name, value in typical.items()}
-    survey = occ.simulate_survey(_VALLEY, truth, _stars(), impostors=False, seed=seed)
+    survey = simulate_survey(_VALLEY, truth, _stars(), impostors=False, seed=seed)
     eta = _true_completeness(*_VALLEY.region.values())
-    fit = occ.fit_population(survey.candidates, eta, _VALLEY, seed=seed, **_QUICK)
+    fit = fit_population(survey.candidates, eta, _VALLEY, seed=seed, **_QUICK)
     fits = {"cut-off x two peaks": fit} | _on_cells(survey.candidates, eta, _VALLEY_EDGES, seed)
-    fits["control: spatial, no ridges"] = occ.fit_spatial_rates(
+    fits["control: spatial, no ridges"] = fit_spatial_rates(
         survey.candidates, eta, _VALLEY_EDGES, covariates="log", seed=seed, workers=1
     )
     return _rates(fits, survey, _VALLEY_BOXES)
@@ -165,7 +176,10 @@ def _processes(count: int) -> Iterator[kernels.Workers]:
 
 
 def calibrate(
-    surveys: int = 500, seed: int = 1, workers: int | None = None, scenarios: Any = SCENARIOS
+    surveys: int = 500,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+    scenarios: Any = SCENARIOS,
 ) -> pd.DataFrame:
     """The share of surveys whose 68% and 95% intervals hold the truth, on ``workers`` processes.
 

@@ -4,10 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from occ.analysis.result import Analysis, as_text
-from occ.analysis.run import run
+from occ.analysis.result import Results, as_text
+from occ.analysis.run import run_file
 from occ.population.factors import PowerLaw
 from occ.simulate.survey import SimulatedSurvey, simulate_survey
+from occ.support.constants import DEFAULT_SEED
 
 # Close to what Bryson et al. (2020) find.
 REGION = {"period": (50.0, 400.0), "radius": (0.75, 2.5)}
@@ -29,11 +30,11 @@ def survey_settings(survey: SimulatedSurvey, seed: int) -> dict[str, Any]:
     return settings
 
 
-def demo(seed: int = 1) -> tuple[Analysis, pd.DataFrame]:
+def demo(seed: int = DEFAULT_SEED) -> tuple[Results, pd.DataFrame]:
     """Simulate and analyse a Kepler-like survey. Returns it, and the truth beside its fit."""
     period, radius = (PowerLaw(name, *limits) for name, limits in REGION.items())
     survey = simulate_survey(period * radius, TRUTH, seed=seed)
-    analysis = run(survey_settings(survey, seed) | {"population": REGION})
+    analysis = run_file(survey_settings(survey, seed) | {"population": REGION})
     table = as_text(analysis.table(), ["quantity"], "reliability")
     truth = survey.truth.estimates()
     table.insert(0, "Truth", [f"{truth[name].median:.3g}" for name in table.index])

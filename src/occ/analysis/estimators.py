@@ -5,22 +5,25 @@ from typing import Any
 
 import xarray as xr
 
-import occ
 from occ.analysis import settings as sections
+from occ.binned.fitting import fit_binned
 from occ.population.factors import SHAPES
+from occ.population.fitting import fit_population
 from occ.population.models import Factor, Model
+from occ.spatial.fitting import fit_spatial_rates
+from occ.spatial.priors import SpatialPriors
 from occ.support.errors import choose
 from occ.survey.catalog_draws import Catalogs
-from occ.survey.fits import Fit
+from occ.survey.fits import AnyFit
 
 
 def _fit_population(
     catalogs: Catalogs, completeness: xr.Dataset, section: sections.Population, **run: Any
-) -> Fit:
+) -> AnyFit:
     factors: list[Factor] = [
         SHAPES[shape](name, *section.region[name]) for name, shape in section.shapes.items()
     ]
-    return occ.fit_population(
+    return fit_population(
         catalogs,
         completeness,
         Model(factors),
@@ -34,24 +37,24 @@ def _fit_population(
 
 def _fit_spatial(
     catalogs: Catalogs, completeness: xr.Dataset, section: sections.Spatial, **run: Any
-) -> Fit:
+) -> AnyFit:
     options = section.model_dump()
     if isinstance(section.priors, dict):
         for name in section.priors:
-            choose("spatial prior", name, vars(occ.SpatialPriors()))
-        options["priors"] = occ.SpatialPriors(**section.priors)
-    return occ.fit_spatial_rates(catalogs, completeness, **options, **run)
+            choose("spatial prior", name, vars(SpatialPriors()))
+        options["priors"] = SpatialPriors(**section.priors)
+    return fit_spatial_rates(catalogs, completeness, **options, **run)
 
 
 def _fit_binned(
     catalogs: Catalogs, completeness: xr.Dataset, section: sections.Binned, **run: Any
-) -> Fit:
-    return occ.fit_binned(
+) -> AnyFit:
+    return fit_binned(
         catalogs, completeness, **section.model_dump(), seed=run["seed"], workers=run["workers"]
     )
 
 
-ESTIMATORS: dict[str, Callable[..., Fit]] = {
+ESTIMATORS: dict[str, Callable[..., AnyFit]] = {
     "population": _fit_population,
     "spatial": _fit_spatial,
     "binned": _fit_binned,

@@ -15,4 +15,4 @@ def write_example(name: str, path: Path) -> None:
     content = (files("occ.analysis") / "templates" / f"{name}.toml").read_bytes()
     if path.exists() and path.read_bytes() != content:
         raise InputError(f"{path} already exists, and would be lost. Move it, or choose --out.")
-    write_together({path: content})
+    write_together({path: [content]})

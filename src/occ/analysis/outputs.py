@@ -1,22 +1,24 @@
 """Writes an analysis's files into a folder."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from occ.analysis.result import Analysis
+from occ.analysis.result import Results
 from occ.analysis.storage import to_netcdf
-from occ.binned.fitting import BinnedFit
+from occ.binned.result import BinnedFit
 from occ.support.errors import InputError, OccError
 from occ.support.export import csv_text
-from occ.support.files import abandoned, write_together
-from occ.survey.cells import CellFit
+from occ.support.files import Pieces, abandoned, write_together
+from occ.survey.cell_fits import CellFit
 
 # Too long to be of use as text; analysis.nc has them.
 _UNWRITTEN_TABLES = ("stars", "parent_stars")
+_LISTING = ".occ-files"
 
 
-def _text_files(analysis: Analysis) -> dict[str, str]:
+def _text_files(analysis: Results) -> dict[str, str]:
     tables = {name: t for name, t in analysis.tables.items() if name not in _UNWRITTEN_TABLES}
     tables["rates"], tables["candidate_reliability"] = analysis.table(), tables.pop("candidates")
     if analysis.variations:
@@ -38,34 +40,49 @@ def _text_files(analysis: Analysis) -> dict[str, str]:
 def _earlier_files(folder: Path) -> set[str]:
     """The files that the last run here wrote."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return {Path(name).name for name in json.loads((folder / ".occ-files").read_bytes())}
+        return {Path(name).name for name in json.loads((folder / _LISTING).read_bytes())}
     return set()
 
 
-def write_outputs(analysis: Analysis, folder: Path, extra: dict[str, str]) -> list[Path]:
-    """Replace the folder's earlier results, if any, only once every new file is whole."""
-    summary = json.dumps(analysis.summary(), indent=1, allow_nan=False) + "\n"
-    texts = _text_files(analysis) | extra | {"summary.json": summary}
-    contents = {"analysis.nc": to_netcdf(analysis)} | {k: v.encode() for k, v in texts.items()}
+def _listing(names: Iterable[str]) -> Pieces:
+    return [json.dumps(sorted(names)).encode()]
+
+
+def _replace_files(folder: Path, contents: dict[str, Pieces], inputs: set[Path]) -> None:
     earlier = _earlier_files(folder)
-    read = [p for each in [analysis, *analysis.variations.values()] for p in each.input_paths]
-    inputs = {path.resolve() for path in read if isinstance(path, Path)}
     for name in contents:
         path = folder / name
-        foreign = name not in earlier and path.exists() and path.suffix in (".csv", ".tex")
-        if foreign or path.resolve() in inputs:
-            whose = "an input of this analysis" if not foreign else "not from an earlier run"
+        is_foreign = name not in earlier and path.exists() and path.suffix in (".csv", ".tex")
+        if is_foreign or path.resolve() in inputs:
+            whose = "not from an earlier run" if is_foreign else "an input of this analysis"
             raise InputError(f"{path} is {whose}, and would be lost. Write to another folder.")
     # Listed first, and with the earlier ones, so that no kill leaves a file of ours unclaimed.
-    claimed = {".occ-files": json.dumps(sorted(earlier | {*contents})).encode()}
+    written = {_LISTING: _listing(earlier | contents.keys())} | contents
+    write_together({folder / name: pieces for name, pieces in written.items()})
+    # What is left of an earlier run would pass for a part of this one.
+    stale = [folder / name for name in earlier - contents.keys()]
+    stale += [path for name in written for path in abandoned(folder / name)]
+    for path in stale:
+        if path.resolve() not in inputs:
+            path.unlink(missing_ok=True)
+    write_together({folder / _LISTING: _listing(contents)})
+
+
+def write_outputs(analysis: Results, folder: Path, extra: dict[str, str]) -> list[Path]:
+    """Replace the folder's earlier results, if any, only once every new file is whole."""
+    from filelock import FileLock
+
+    summary = json.dumps(analysis.summary(), indent=1, allow_nan=False) + "\n"
+    texts = _text_files(analysis) | extra | {"summary.json": summary}
+    contents: dict[str, Pieces] = {"analysis.nc": to_netcdf(analysis)}
+    contents |= {name: [text.encode()] for name, text in texts.items()}
+    read = [path for each in [analysis, *analysis.variations.values()] for path in each.input_paths]
+    inputs = {path.resolve() for path in read if isinstance(path, Path)}
     try:
-        write_together({folder / name: data for name, data in (claimed | contents).items()})
-        # What is left of an earlier run would pass for a part of this one.
-        stale = [folder / name for name in earlier - contents.keys()]
-        for path in stale + [p for name in claimed | contents for p in abandoned(folder / name)]:
-            if path.resolve() not in inputs:
-                path.unlink(missing_ok=True)
-        write_together({folder / ".occ-files": json.dumps(sorted(contents)).encode()})
+        folder.mkdir(parents=True, exist_ok=True)
+        # Runs that end together take turns, so the folder holds one of them and never a mixture.
+        with FileLock(folder / ".occ-lock"):
+            _replace_files(folder, contents, inputs)
     except OSError as error:
         raise OccError(f"Could not write the results to {folder}: {error.strerror}.") from None
     return [folder / name for name in contents]

@@ -1,38 +1,30 @@
 """Figures that draw on several parts of an analysis."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from occ.analysis.summary import TREATMENTS
-from occ.selection.plots import plot_completeness
 from occ.support.errors import choose
-from occ.survey.boxes import planet_part
+from occ.survey.estimates import Estimate
 from occ.survey.plotting import COLOURS, given_or_new, plain, quantity_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from occ.analysis.result import Analysis
-
 _COLOURS = dict(zip(TREATMENTS, (COLOURS[1], COLOURS[2], COLOURS[0]), strict=True))
 
 
-def plot_candidates(analysis: "Analysis", ax: "Axes | None") -> "Axes":
-    """The candidates over the completeness map (Bryson et al. 2020, figure 24)."""
-    region = planet_part(analysis.fit().region)
-    return plot_completeness(
-        analysis.completeness, analysis.tables["candidates"], ax, region=region
-    )
-
-
-def plot_treatments(analysis: "Analysis", quantity: str | None, ax: "Axes | None") -> "Axes":
-    """One quantity's posterior with and without reliability (figure 26)."""
+def plot_treatments(
+    estimates: Mapping[str, Mapping[str, Estimate]], quantity: str | None, ax: "Axes | None"
+) -> "Axes":
+    """One quantity's posterior by treatment of reliability (Bryson et al. 2020, figure 26)."""
     draws = {}
-    for treatment, fit in next(iter(analysis.fits.values())).items():
-        estimates = fit.estimates()
-        quantity = quantity or next(iter(estimates))
-        draws[treatment] = choose("quantity", quantity, estimates).draws.ravel()
+    for treatment, found in estimates.items():
+        quantity = quantity or next(iter(found))
+        draws[treatment] = choose("quantity", quantity, found).draws.ravel()
     ax = given_or_new(ax)
     low, high = np.percentile(np.concatenate([*draws.values()]), [0.05, 99.5])
     edges = np.linspace(low, high, 51)
@@ -46,13 +38,11 @@ def plot_treatments(analysis: "Analysis", quantity: str | None, ax: "Axes | None
     return ax
 
 
-def plot_variations(analysis: "Analysis", quantity: str | None, ax: "Axes | None") -> "Axes":
+def plot_variations(table: pd.DataFrame, quantity: str | None, ax: "Axes | None") -> "Axes":
     """One quantity in each variation, against the baseline's interval (figure 32)."""
-    table = analysis.variations_table()
-    table = table[table["estimator"] == next(iter(analysis.fits))]
     quantity = quantity or table["quantity"].iloc[0]
     rows = choose("quantity", quantity, dict(iter(table.groupby("quantity"))))  # type: ignore[arg-type]
-    names = ["baseline", *analysis.variations]
+    names = list(table["variation"].unique())
     ax = given_or_new(ax)
     fullest = rows.groupby("variation")["reliability"].transform("last")
     for treatment, colour in _COLOURS.items():

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -13,14 +12,15 @@ import xarray as xr
 from occ.analysis import plots
 from occ.analysis.summary import TREATMENTS, box_rate
 from occ.missions.kepler.vetting.rate_fit import RateFit
+from occ.selection.plots import plot_completeness
 from occ.support.display import Displayed
 from occ.support.errors import choose
-from occ.support.files import PathLike
 from occ.support.notes import collect_notes, counted
 from occ.survey.boxes import Box, describe, planet_part
-from occ.survey.cells import CellFit
-from occ.survey.estimates import format_summary
-from occ.survey.fits import Fit, quantities
+from occ.survey.cell_fits import CellFit
+from occ.survey.estimates import EXTRAPOLATED, format_summary
+from occ.survey.fits import AnyFit
+from occ.survey.posteriors import quantities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,7 +34,7 @@ def as_text(table: pd.DataFrame, index: list[str], columns: str) -> pd.DataFrame
     """A long table of estimates, spread out as "0.46 +0.09 -0.07". A star marks extrapolation."""
     text = [
         format_summary({str(k): v for k, v in row.items() if pd.notna(v)})
-        + " *" * bool(row["extrapolated"])
+        + (" *" if row["extrapolated"] else "")
         for row in table[_NUMBERS].to_dict("records")
     ]
     wide = table.assign(text=text).pivot_table("text", index, columns, aggfunc="first", sort=False)
@@ -54,21 +54,15 @@ def _without_spatial_terms(table: pd.DataFrame) -> pd.DataFrame:
 
 
 @dataclass(repr=False, eq=False)
-class Analysis(Displayed):
-    """What ``occ.run`` and ``occ.load`` return.
-
-    ``fits[estimator][treatment]`` is a fit, such as ``fits["population"]["full"]``. ``rate_fits``
-    has the fitted "vetting", "effectiveness" and "observed_rate". ``tables`` has the "candidates"
-    with their reliability and, where they apply, the "stars" and the "cuts". Each of the
-    ``variations`` is an analysis in its own right.
-    """
+class Results(Displayed):
+    """A finished analysis, and its tables and figures. ``occ.Analysis`` describes the fields."""
 
     _summary: dict[str, Any]
     completeness: xr.Dataset
-    fits: dict[str, dict[str, Fit]]
+    fits: dict[str, dict[str, AnyFit]]
     rate_fits: dict[str, RateFit]
     tables: dict[str, pd.DataFrame]
-    variations: dict[str, "Analysis"] = field(default_factory=dict)
+    variations: dict[str, "Results"] = field(default_factory=dict)
     input_paths: list[object] = field(default_factory=list)
 
     def summary(self) -> dict[str, Any]:
@@ -89,7 +83,7 @@ class Analysis(Displayed):
     @property
     def warnings(self) -> list[str]:
         """Every fit's reasons for caution."""
-        fits: list[Fit | RateFit] = [f for each in self.fits.values() for f in each.values()]
+        fits: list[AnyFit | RateFit] = [f for each in self.fits.values() for f in each.values()]
         found = [text for fit in [*fits, *self.rate_fits.values()] for text in fit.warnings]
         found += [
             f"{name}: {text}"
@@ -99,7 +93,7 @@ class Analysis(Displayed):
         ]
         return list(dict.fromkeys(found))
 
-    def fit(self, estimator: str | None = None, treatment: str | None = None) -> Fit:
+    def fit(self, estimator: str | None = None, treatment: str | None = None) -> AnyFit:
         """One fit; by default the first estimator's, with the most complete reliability."""
         treatments = choose("estimator", estimator or next(iter(self.fits)), self.fits)
         return choose("treatment", treatment or self.treatment, treatments)
@@ -171,7 +165,9 @@ class Analysis(Displayed):
             table = _without_spatial_terms(self.variations_table())
             fullest = table.groupby("variation")["reliability"].transform("last")
             table = table[(table["reliability"] == "none") | (table["reliability"] == fullest)]
-            index = ["estimator"] * (table["estimator"].nunique() > 1) + ["quantity", "variation"]
+            index = ["quantity", "variation"]
+            if table["estimator"].nunique() > 1:
+                index.insert(0, "estimator")
             together = table.groupby(index[:-1], sort=False).ngroup().argsort(kind="stable")
             sections["Variations"] = as_text(table.iloc[together], index, "reliability")
         return sections
@@ -183,9 +179,7 @@ class Analysis(Displayed):
         )
         table = _without_spatial_terms(self.table())
         index = ["estimator", "quantity"] if len(self.fits) > 1 else ["quantity"]
-        starred = ["* An extrapolation beyond the fitted region."] * bool(
-            table["extrapolated"].any()
-        )
+        starred = [EXTRAPOLATED] if table["extrapolated"].any() else []
         heading = f"{' around '.join(counts)} ({describe(self.fit().region)})"
         return heading, as_text(table, index, "reliability"), starred + self.warnings
 
@@ -193,16 +187,15 @@ class Analysis(Displayed):
         self, ax: "Axes | None" = None, show: str = "candidates", quantity: str | None = None
     ) -> "Axes":
         """The "candidates" over the map, or one quantity by "reliability" or by "variations"."""
-        views = {
-            "candidates": lambda: plots.plot_candidates(self, ax),
-            "reliability": lambda: plots.plot_treatments(self, quantity, ax),
-            "variations": lambda: plots.plot_variations(self, quantity, ax),
-        }
-        return choose("view", show, views)()
-
-    def write(self, folder: PathLike, *, report: bool = True) -> list[Path]:
-        """Write summary.json, analysis.nc, the CSV tables and report.html, and list them."""
-        from occ.analysis.outputs import write_outputs
-        from occ.report.page import render
-
-        return write_outputs(self, Path(folder), {"report.html": render(self)} if report else {})
+        choose("view", show, dict.fromkeys(["candidates", "reliability", "variations"]))
+        estimator, treatments = next(iter(self.fits.items()))
+        if show == "candidates":
+            region = planet_part(self.fit().region)
+            return plot_completeness(
+                self.completeness, self.tables["candidates"], ax, region=region
+            )
+        if show == "reliability":
+            estimates = {treatment: fit.estimates() for treatment, fit in treatments.items()}
+            return plots.plot_treatments(estimates, quantity, ax)
+        table = self.variations_table()
+        return plots.plot_variations(table[table["estimator"] == estimator], quantity, ax)

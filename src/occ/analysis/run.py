@@ -10,33 +10,34 @@ import pandas as pd
 from occ.analysis.analysis_file import BASELINE, read_settings
 from occ.analysis.inputs import Input
 from occ.analysis.memory import Memory
-from occ.analysis.result import Analysis
+from occ.analysis.result import Results
 from occ.analysis.stages import Stages
 from occ.analysis.summary import summarise
 from occ.support.errors import InputError
 from occ.support.files import PathLike
+from occ.support.name_columns import PLANET_NAMES, STAR_KEYS
 from occ.support.notes import collect_notes
 from occ.support.progress import track
 from occ.survey.axes import STELLAR_AXES
-from occ.survey.fits import Fit
+from occ.survey.fits import AnyFit
 
-_STAR_COLUMNS = ["kepid", "teff", "radius", "mass", "logg", "feh", "RUWE"]
-_CANDIDATE_COLUMNS = ["kepoi_name", "kepid", "hostname", "period", "mes", "score", *STELLAR_AXES]
+_STAR_COLUMNS = [*STAR_KEYS, "teff", "radius", "mass", "logg", "feh", "RUWE"]
+_CANDIDATE_COLUMNS = [*PLANET_NAMES, *STAR_KEYS, "period", "mes", "score", *STELLAR_AXES]
 
 
 def _star_columns(stars: pd.DataFrame) -> pd.DataFrame:
     return stars.filter(_STAR_COLUMNS).reset_index(drop=True)
 
 
-def _analyse(stages: Stages) -> Analysis:
+def _analyse(stages: Stages) -> Results:
     settings, once = stages.settings, stages.once
     with collect_notes() as notes:
         sample = stages.sample()
         stars = None if sample is None else sample.stars
-        planets = stages.candidates(stars)
+        planets = stages.candidates(sample)
         reliabilities = stages.reliabilities(stars, planets)
         completeness = stages.completeness(stars, planets)
-        fits: dict[str, dict[str, Fit]] = {name: {} for name in settings.estimators}
+        fits: dict[str, dict[str, AnyFit]] = {name: {} for name in settings.estimators}
         for treatment, reliability in reliabilities.items():
             for name, fit in stages.fits(planets, reliability, completeness).items():
                 fits[name][treatment] = fit
@@ -62,7 +63,7 @@ def _analyse(stages: Stages) -> Analysis:
         "inputs": {name: once(Input.digest, table) for name, table in stages.inputs.items()},
         "occ_version": version("occ-rates"),
     }
-    analysis = Analysis(summary, completeness, fits, stages.rate_fits, tables)
+    analysis = Results(summary, completeness, fits, stages.rate_fits, tables)
     analysis.input_paths = [table.place for table in stages.inputs.values()]
     return analysis
 
@@ -77,18 +78,14 @@ def _naming(variation: str) -> Iterator[None]:
         raise InputError(f'Variation "{variation}": {error}') from None
 
 
-def run(source: PathLike | Mapping[str, Any]) -> Analysis:
-    """Run an analysis file and its variations, in memory. ``analysis.write(folder)`` saves it.
-
-    ``source`` may also be the file's contents as a dict, in which a table may be a DataFrame.
-    """
+def run_file(source: PathLike | Mapping[str, Any]) -> Results:
+    """Run an analysis file, or its contents as a dict, and its variations."""
     once, analyses = Memory(), {}
     everything = {name: Stages(settings, once) for name, settings in read_settings(source).items()}
     # A mistake in the last variation's tables should not wait for every other fit.
     for name, stages in everything.items():
         with _naming(name), collect_notes():
-            sample = stages.sample()
-            stages.candidates(None if sample is None else sample.stars)
+            stages.candidates(stages.sample())
     for name, stages in track(everything.items(), "Analyses", len(everything)):
         with _naming(name):
             analyses[name] = _analyse(stages)

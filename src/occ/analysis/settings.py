@@ -22,6 +22,7 @@ from occ.analysis.inputs import Input
 from occ.missions.kepler.vetting.published import EFFECTIVENESS, OBSERVED_RATE, VETTING
 from occ.population.factors import SHAPES
 from occ.sampling import priors
+from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import choose, suggest
 from occ.survey.axes import STELLAR_AXES, check_grid
 from occ.survey.boxes import Box, check_range
@@ -293,7 +294,7 @@ class Spatial(Binned):
 class Settings(Section):
     """One analysis. A variation is another of these, made from the file with a few keys changed."""
 
-    seed: Annotated[StrictInt, Field(ge=0)] = 1
+    seed: Annotated[StrictInt, Field(ge=0)] = DEFAULT_SEED
     workers: Count | None = None
     backend: Literal["compiled", "numpy"] = "compiled"
     stars: Stars | None = None

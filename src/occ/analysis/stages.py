@@ -8,21 +8,34 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-import occ
 from occ.analysis import settings as sections
 from occ.analysis.estimators import ESTIMATORS
 from occ.analysis.inputs import PUBLIC, Input
 from occ.analysis.memory import Memory
 from occ.analysis.settings import Settings
-from occ.missions.kepler.cuts import StellarSample
+from occ.missions.kepler.cuts import StellarSample, cut_stars
 from occ.missions.kepler.efficiency import DR25_FILES
+from occ.missions.kepler.grids import completeness_grid
+from occ.missions.kepler.limb_darkening import recompute_limb_darkening
+from occ.missions.kepler.merging import merge_stars
+from occ.missions.kepler.search import instellation_completeness, summed_completeness
+from occ.missions.kepler.tces import read_tces
+from occ.missions.kepler.vetting.comparison import compare_rates
 from occ.missions.kepler.vetting.published import check_score_cut
 from occ.missions.kepler.vetting.rate_fit import RateFit
+from occ.missions.kepler.vetting.reliability import reliability
+from occ.missions.kepler.vetting.robovetter import fit_false_alarms, fit_vetting
 from occ.population.measurement import Errors
+from occ.selection.injections import completeness_from_injections
+from occ.selection.map_tables import read_completeness
 from occ.support.errors import InputError
 from occ.survey.boxes import Box, planet_part
-from occ.survey.catalog_draws import Reliability, as_catalogs
-from occ.survey.fits import Fit
+from occ.survey.catalog_draws import as_catalogs, draw_catalogs
+from occ.survey.fits import AnyFit
+from occ.survey.provenance import UnknownSampleError
+from occ.survey.reliabilities import Reliability
+from occ.tables.candidates import read_candidates
+from occ.tables.stars import read_stars
 
 
 def _kepler_map(
@@ -32,13 +45,13 @@ def _kepler_map(
     beyond: str | None,
     **model: Any,
 ) -> xr.Dataset:
-    grids = {name: occ.completeness_grid(name, limits) for name, limits in region.items()}
+    grids = {name: completeness_grid(name, limits) for name, limits in region.items()}
     if "radius" not in grids:
         raise InputError("Kepler's completeness is over radius, and period or instellation.")
     if "period" in grids:
-        return occ.summed_completeness(stars, grids["period"], grids["radius"], by=bins, **model)
+        return summed_completeness(stars, grids["period"], grids["radius"], by=bins, **model)
     model["beyond"] = beyond or "zero"
-    return occ.instellation_completeness(
+    return instellation_completeness(
         stars, grids["instellation"], grids["radius"], by=bins, **model
     )
 
@@ -67,7 +80,7 @@ class Stages:
     def sample(self) -> StellarSample | None:
         if (section := self.settings.stars) is None:
             return None
-        stars = self.once(occ.read_stars, self._source(section.table), section.columns)
+        stars = self.once(read_stars, self._source(section.table), section.columns)
         others = {
             "supplement": self._source(section.supplement),
             "berger2018": self._source(section.berger2018),
@@ -75,39 +88,45 @@ class Stages:
         }
         merging = any(table is not None for table in others.values())
         if merging or section.properties:
-            stars = self.once(occ.merge_stars, stars, **others, properties=section.properties)
+            stars = self.once(merge_stars, stars, **others, properties=section.properties)
         if (recompute := section.recompute_limb_darkening) is None:
             recompute = merging and section.properties != "dr25"
         if recompute:
-            stars = self.once(occ.recompute_limb_darkening, stars)
+            stars = self.once(recompute_limb_darkening, stars)
         cuts: dict[str, Any] = {
             "skip": section.skip_cuts,
             "teff": section.teff,
             "where": section.where,
         }
-        return self.once(occ.cut_stars, stars, section.cuts, **cuts)
+        return self.once(cut_stars, stars, section.cuts, **cuts)
 
-    def candidates(self, stars: pd.DataFrame | None) -> pd.DataFrame:
+    def candidates(self, sample: StellarSample | None) -> pd.DataFrame:
         section = self.settings.planets
-        return self.once(
-            occ.read_candidates,
-            self._source(section.table),
-            stars,
-            self._source(section.fpp),
-            radius=section.radius,
-            score_cut=section.score_cut,
-            columns=section.columns,
+        source, fpp = self._source(section.table), self._source(section.fpp)
+        options: dict[str, Any] = {"radius": section.radius, "score_cut": section.score_cut}
+        stars = None if sample is None else sample.stars
+        try:
+            return self.once(
+                read_candidates, source, stars, fpp, columns=section.columns, **options
+            )
+        except UnknownSampleError:
+            if sample is None:
+                raise
+        # The candidates were saved for another sample, which may be this one before its cuts.
+        uncut = self.once(
+            read_candidates, source, sample.parent, fpp, columns=section.columns, **options
         )
+        return self.once(read_candidates, uncut, stars, **options)
 
     def _tces(self, section: sections.TceTable) -> pd.DataFrame:
         table, drop, keep = map(self._source, (section.table, section.drop, section.keep))
-        return self.once(occ.read_tces, table, drop=drop, keep=keep, columns=section.columns)
+        return self.once(read_tces, table, drop=drop, keep=keep, columns=section.columns)
 
     def _keep(self, fits: dict[str, RateFit], rivals: list[str]) -> None:
         self.rate_fits |= fits
         for name, fit in fits.items() if rivals else ():
             others = None if rivals == ["all"] else rivals
-            self.rate_comparisons[name] = self.once(occ.compare_rates, fit, others, **self._run)
+            self.rate_comparisons[name] = self.once(compare_rates, fit, others, **self._run)
 
     def _vetting(self, stars: pd.DataFrame) -> str | RateFit | None:
         section, score_cut = self.settings.completeness, self.settings.planets.score_cut
@@ -117,7 +136,7 @@ class Stages:
             check_score_cut(section.vetting_source, score_cut)
             return section.vetting_source
         fit = self.once(
-            occ.fit_vetting,
+            fit_vetting,
             self._tces(section.injected),
             stars,
             function=section.vetting_function,
@@ -180,14 +199,14 @@ class Stages:
         typical = hosts.model_dump() if isinstance(hosts, sections.Host) else hosts
         options = {
             "source": self._source(section.map or section.injections),
-            "stars": section.stars or stars,
+            "stars": section.stars if stars is None else stars,
             "columns": section.columns,
             "transit_probability": stars if hosts is True else typical,
         }
         if section.map:
-            return self.once(occ.read_completeness, axes=section.axes, **options)
+            return self.once(read_completeness, axes=section.axes, **options)
         edges = {name: section.edges[name] for name in section.axes}
-        return self.once(occ.completeness_from_injections, edges=edges, **options)
+        return self.once(completeness_from_injections, edges=edges, **options)
 
     def _false_alarms(self, stars: pd.DataFrame | None, planets: pd.DataFrame) -> Any:
         section = self.settings.reliability
@@ -199,7 +218,7 @@ class Stages:
         # The settings have checked that these are there.
         observed, inverted = cast(list[sections.TceTable], [section.observed, section.inverted])
         fitted = self.once(
-            occ.fit_false_alarms,
+            fit_false_alarms,
             self._tces(observed),
             self._tces(inverted),
             [self._tces(table) for table in section.scrambled],
@@ -223,22 +242,22 @@ class Stages:
         options["uncertainty"] = self.settings.reliability.uncertainty
         if model is not None:
             found["false_alarm"] = self.once(
-                occ.reliability, planets, model, astrophysical=False, **options
+                reliability, planets, model, astrophysical=False, **options
             )
         if "reliability" in planets and model is None:
-            found["full"] = self.once(occ.reliability, planets)
+            found["full"] = self.once(reliability, planets)
         elif "fpp" in planets:
-            found["full"] = self.once(occ.reliability, planets, model, **options)
+            found["full"] = self.once(reliability, planets, model, **options)
         return {"none": None, **found}
 
     def fits(
-        self, planets: pd.DataFrame, reliability: Reliability | None, completeness: xr.Dataset
-    ) -> dict[str, Fit]:
+        self, planets: pd.DataFrame, chances: Reliability | None, completeness: xr.Dataset
+    ) -> dict[str, AnyFit]:
         """Each estimator's fit, under one treatment of reliability."""
         resample, seed = self.settings.planets.resample, self.settings.seed
-        count = self.settings.reliability.catalogs if reliability is not None or resample else 1
+        count = self.settings.reliability.catalogs if chances is not None or resample else 1
         catalogs = self.once(
-            occ.draw_catalogs, planets, reliability, catalogs=count, resample=resample, seed=seed
+            draw_catalogs, planets, chances, catalogs=count, resample=resample, seed=seed
         )
         return {
             name: self.once(ESTIMATORS[name], catalogs, completeness, section, **self._run)

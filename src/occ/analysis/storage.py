@@ -4,8 +4,12 @@ The root's attributes are ``format_version`` and, as JSON, ``summary``, ``settin
 Its groups are ``completeness``, ``tables/NAME``, ``rate_fits/NAME``, ``ESTIMATOR/TREATMENT``, and
 ``variations/N``, which each repeat that layout. A group that an earlier one already holds is stored
 as the attribute ``same_as``, which gives that one's path.
+
+From format 2, the file ends with a line that holds the SHA-256 hash of all that comes before it.
+netCDF readers ignore that line. Format 1 has none, and is read through ``format1``.
 """
 
+import hashlib
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -14,15 +18,25 @@ from typing import Any, TypeVar
 import pandas as pd
 import xarray as xr
 
-import occ
-from occ.analysis.result import Analysis
+from occ.analysis import format1
+from occ.analysis.result import Results
 from occ.analysis.summary import TREATMENTS
+from occ.binned.result import BinnedFit
 from occ.missions.kepler.vetting.rate_fit import RateFit
+from occ.population.results import PopulationFit
+from occ.spatial.result import SpatialFit
 from occ.support.errors import InputError
-from occ.support.files import PathLike
-from occ.survey.fits import Fit
+from occ.survey.fits import AnyFit
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_SEAL = b"\nocc sha256 "
+_ADVICE = "Copy it again, or run the analysis again."
+_SEAL_LENGTH = len(_SEAL) + 64 + 1
+_FITS: dict[str, type[AnyFit]] = {
+    "population": PopulationFit,
+    "spatial": SpatialFit,
+    "binned": BinnedFit,
+}
 Part = TypeVar("Part")
 
 
@@ -43,7 +57,7 @@ def _read_table(tree: xr.DataTree) -> pd.DataFrame:
     return pd.DataFrame({name: values.to_numpy() for name, values in tree.data_vars.items()})
 
 
-def _groups(analysis: Analysis, root: str, written: dict[int, str]) -> dict[str, Any]:
+def _groups(analysis: Results, root: str, written: dict[int, str]) -> dict[str, Any]:
     summary = analysis.summary()
     summary.pop("variations", None)
     attributes = {"format_version": FORMAT_VERSION, "seed": str(summary["seed"])}
@@ -63,18 +77,23 @@ def _groups(analysis: Analysis, root: str, written: dict[int, str]) -> dict[str,
         add(f"rate_fits/{name}", rate, RateFit.to_datatree)
     for estimator, treatments in analysis.fits.items():
         for treatment, fit in treatments.items():
-            add(f"{estimator}/{treatment}", fit, Fit.to_datatree)
+            add(f"{estimator}/{treatment}", fit, AnyFit.to_datatree)
     for number, variation in enumerate(analysis.variations.values()):
         groups |= _groups(variation, f"/variations/{number}", written)
     return groups
 
 
-def to_netcdf(analysis: Analysis) -> memoryview:
-    """The bytes of analysis.nc."""
-    return xr.DataTree.from_dict(_groups(analysis, "", {})).to_netcdf(engine="h5netcdf")
+def _seal(content: bytes | memoryview) -> bytes:
+    return _SEAL + hashlib.sha256(content).hexdigest().encode() + b"\n"
 
 
-def _read(node: xr.DataTree) -> Analysis:
+def to_netcdf(analysis: Results) -> list[bytes | memoryview]:
+    """The bytes of analysis.nc, in pieces."""
+    content = xr.DataTree.from_dict(_groups(analysis, "", {})).to_netcdf(engine="h5netcdf")
+    return [content, _seal(content)]
+
+
+def _read(node: xr.DataTree, version: int) -> Results:
     def resolved(child: xr.DataTree) -> xr.DataTree:
         found = node.root[child.attrs["same_as"]] if "same_as" in child.attrs else child
         assert isinstance(found, xr.DataTree)
@@ -85,39 +104,60 @@ def _read(node: xr.DataTree) -> Analysis:
         return {key: resolved(child) for key, child in group.items()}
 
     summary = json.loads(node.attrs["summary"])
-    kinds = {"population": "PopulationFit", "spatial": "SpatialFit", "binned": "BinnedFit"}
+    completeness = resolved(node.children["completeness"]).to_dataset()
+    if version == 1:
+        completeness = format1.upgraded_map(completeness, summary["settings"])
+
+    def read_fit(estimator: str, treatment: str) -> AnyFit:
+        tree = children(estimator)[treatment]
+        if version == 1:
+            tree = format1.upgraded_fit(tree, completeness)
+        return _FITS[estimator].from_datatree(tree)
+
     fits = {
-        name: {
-            t: getattr(occ, kind).from_datatree(children(name)[t])
-            for t in TREATMENTS
-            if t in summary[name]
-        }
-        for name, kind in kinds.items()
+        name: {each: read_fit(name, each) for each in TREATMENTS if each in summary[name]}
+        for name in _FITS
         if name in summary
     }
-    names = json.loads(node.attrs["variations"])
-    return Analysis(
+    variations = {
+        name: _read(children("variations")[str(number)], version)
+        for number, name in enumerate(json.loads(node.attrs["variations"]))
+    }
+    return Results(
         summary,
-        resolved(node.children["completeness"]).to_dataset(),
+        completeness,
         fits,
         {name: RateFit.from_datatree(tree) for name, tree in children("rate_fits").items()},
         {name: _read_table(tree) for name, tree in children("tables").items()},
-        {name: _read(children("variations")[str(number)]) for number, name in enumerate(names)},
+        variations,
     )
 
 
-def load(path: PathLike) -> Analysis:
-    """Read back the analysis.nc that a run wrote. The results folder will do as its name."""
-    file = Path(path).expanduser()
-    file = file / "analysis.nc" if file.is_dir() else file
+def _is_sealed(file: Path) -> bool:
+    """Whether the file ends with a checksum, which must then be right."""
+    content = memoryview(file.read_bytes())
+    seal = bytes(content[-_SEAL_LENGTH:])
+    if seal.startswith(_SEAL) and seal != _seal(content[:-_SEAL_LENGTH]):
+        raise InputError(f"{file} is damaged: its checksum is wrong. {_ADVICE}")
+    return seal.startswith(_SEAL)
+
+
+def read_netcdf(file: Path) -> Results:
+    """The results in an analysis.nc of any format up to the present one."""
     if not file.is_file():
         raise InputError(f"{file}: there is no such file.")
+    # First, since the HDF5 library can hang on a damaged file.
+    is_sealed = _is_sealed(file)
     try:
         with xr.open_datatree(file, engine="h5netcdf") as tree:
-            if (found := tree.attrs["format_version"]) == FORMAT_VERSION:
-                return _read(tree.load())
-    except (OSError, KeyError, ValueError) as error:
-        raise InputError(f"{file}: not a whole occ analysis ({error}).") from None
+            version = int(tree.attrs["format_version"])
+            if version == 1 or (version == FORMAT_VERSION and is_sealed):
+                return _read(tree.load(), version)
+    except (OSError, LookupError, ValueError, TypeError, RuntimeError, AttributeError) as error:
+        raise InputError(f"{file}: not a whole occ analysis ({error}). {_ADVICE}") from None
+    if version == FORMAT_VERSION:
+        raise InputError(f"{file} is cut short or was changed: it has no checksum. {_ADVICE}")
     raise InputError(
-        f"{file} has format {found}, but this occ reads format {FORMAT_VERSION}. Upgrade occ."
+        f"{file} has format {version}, but this occ reads up to format {FORMAT_VERSION}. "
+        "Upgrade occ."
     )

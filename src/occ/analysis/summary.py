@@ -13,9 +13,10 @@ from occ.sampling.convergence import ess
 from occ.support.errors import InputError
 from occ.support.notes import note
 from occ.survey.boxes import Box
-from occ.survey.catalog_draws import Reliability, as_catalogs
+from occ.survey.catalog_draws import as_catalogs
 from occ.survey.estimates import Estimate
-from occ.survey.fits import Fit
+from occ.survey.fits import AnyFit
+from occ.survey.reliabilities import Reliability
 
 TREATMENTS = {
     "none": "No reliability",
@@ -24,7 +25,7 @@ TREATMENTS = {
 }
 
 
-def box_rate(fit: Fit, estimator: str, name: str, box: Box) -> Estimate | None:
+def box_rate(fit: AnyFit, estimator: str, name: str, box: Box) -> Estimate | None:
     """A box's rate, or None with a note if this estimator cannot say."""
     try:
         if stray := box.keys() - fit.region.keys():
@@ -35,12 +36,15 @@ def box_rate(fit: Fit, estimator: str, name: str, box: Box) -> Estimate | None:
         return None
 
 
-def _block(fit: Fit, estimator: str, boxes: Mapping[str, Box]) -> dict[str, Any]:
+def _block(fit: AnyFit, estimator: str, boxes: Mapping[str, Box]) -> dict[str, Any]:
     block = fit.summary()
     for name, box in boxes.items():
         if (rate := box_rate(fit, estimator, name, box)) is None:
             continue
-        entry = rate.summary() | {"ess": float(ess(rate.draws)), "box": rate.remarks[0]}
+        entry = rate.summary() | {
+            "ess": float(ess(fit.for_diagnostics(rate.draws))),
+            "box": rate.remarks[0],
+        }
         # A file may well restate a customary box, such as f1, but must not change its meaning.
         if name in block and not _same_rate(block[name], entry):
             raise InputError(f'[rates]: the {estimator} fit already has "{name}"; rename that box.')
@@ -56,7 +60,7 @@ def summarise(
     completeness: xr.Dataset,
     planets: pd.DataFrame,
     reliabilities: Mapping[str, Reliability | None],
-    fits: Mapping[str, Mapping[str, Fit]],
+    fits: Mapping[str, Mapping[str, AnyFit]],
     rate_fits: Mapping[str, RateFit],
     boxes: Mapping[str, Box],
 ) -> dict[str, Any]:

@@ -1,19 +1,18 @@
 """The shapes that a population model multiplies together.
 
-To add a shape, subclass ``OneAxis`` with its default priors and its logarithm, and list it in
+To add a shape, subclass ``OneAxisFactor`` with its default priors and its logarithm, and list it in
 ``SHAPES``. Normalising, fitting, saving and the analysis file follow from that.
 """
 
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import exprel
 
-from occ.population.models import Factor
+from occ.population.models import Factor, FactorRecord
 from occ.sampling.priors import LogUniform, Prior, Uniform
 from occ.support.errors import InputError
 from occ.support.types import Array, Matrix, Vector
@@ -21,8 +20,19 @@ from occ.survey.axes import axis
 from occ.survey.boxes import Box, check_range
 
 
-class OneAxis(Factor):
-    """A built-in shape between two limits of one axis."""
+class OneAxisFactor(Factor):
+    """A shape between two limits of one axis. Subclass it with its priors and its logarithm::
+
+    class LogNormal(occ.OneAxisFactor):
+        def default_priors(self):
+            return {"peak": occ.LogUniform(self.low, self.high), "width": occ.Uniform(0.1, 2)}
+
+        def log_shape(self, parameters, logs):
+            peak, width = parameters.T[:, :, None]
+            return -0.5 * ((logs - np.log(peak)) / width) ** 2
+
+    model = occ.PowerLaw("period", 1, 100) * LogNormal("radius", 1, 4)
+    """
 
     def __init__(self, name: str, low: float, high: float) -> None:
         self.name = name
@@ -44,15 +54,15 @@ class OneAxis(Factor):
     def _any_place(self) -> Prior:
         return (Uniform if self._axis.in_dex else LogUniform)(self.low, self.high)
 
-    def specification(self) -> dict[str, Any]:
+    def record(self) -> FactorRecord:
         shape = next((name for name, kind in SHAPES.items() if kind is type(self)), None)
-        return super().specification() | {"shape": shape}
+        return FactorRecord(shape, self.region)
 
     def __repr__(self) -> str:
         return f'{type(self).__name__}("{self.name}", {self.low:g}, {self.high:g})'
 
 
-class PowerLaw(OneAxis):
+class PowerLaw(OneAxisFactor):
     """x^slope. The slope is ``alpha`` in size, ``beta`` in orbit, and ``gamma`` in the host.
 
     In metallicity this is 10^(gamma [Fe/H]).
@@ -74,7 +84,7 @@ class PowerLaw(OneAxis):
         return amount
 
 
-class BrokenPowerLaw(OneAxis):
+class BrokenPowerLaw(OneAxisFactor):
     """Two power laws that meet at ``<axis>_break``, with slopes such as ``beta1`` and ``beta2``."""
 
     step = 0.025
@@ -90,7 +100,7 @@ class BrokenPowerLaw(OneAxis):
         return shape
 
 
-class CutoffPowerLaw(OneAxis):
+class CutoffPowerLaw(OneAxisFactor):
     """x^slope (1 - exp(-(x / cutoff)^sharpness)), as in Howard et al. (2012)."""
 
     step = 0.04
@@ -109,7 +119,7 @@ class CutoffPowerLaw(OneAxis):
         return shape
 
 
-class TwoPeaks(OneAxis):
+class TwoPeaks(OneAxisFactor):
     """Two log-normal peaks, for the radius valley.
 
     Each has a place and a width in the logarithm; ``<axis>_share`` is the first one's weight.
@@ -136,7 +146,7 @@ class TwoPeaks(OneAxis):
         return shape
 
 
-class HabitableZoneTeff(OneAxis):
+class HabitableZoneTeff(OneAxisFactor):
     """Teff^gamma g(Teff), the dependence on the host in Bryson et al. (2021).
 
     g is how the zone's width in au grows with temperature, so gamma = 0 is pure geometry.
@@ -200,7 +210,7 @@ class Density(Factor):
         return f"Density({getattr(self.function, '__name__', 'function')})"
 
 
-SHAPES: dict[str, type[OneAxis]] = {
+SHAPES: dict[str, type[OneAxisFactor]] = {
     "power-law": PowerLaw,
     "broken-power-law": BrokenPowerLaw,
     "cutoff-power-law": CutoffPowerLaw,

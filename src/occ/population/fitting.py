@@ -1,32 +1,34 @@
 """Fits a population model to catalog draws."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import gammaincinv
 
 from occ import kernels
 from occ.population.amplitude import AmplitudePrior
 from occ.population.factors import PowerLaw
-from occ.population.hosts import hosts_of
+from occ.population.hosts import HostMix
 from occ.population.likelihood import Likelihood
 from occ.population.models import Factor, Model, as_model
 from occ.population.pooling import pool
 from occ.population.posterior import choose_priors
-from occ.population.results import PopulationFit
+from occ.population.results import PopulationFacts, PopulationFit
 from occ.sampling.ensemble import CHAINS
 from occ.sampling.priors import LogUniform, Prior
 from occ.support import limits
+from occ.support.constants import DEFAULT_SEED
 from occ.support.notes import counted, note
 from occ.support.seeds import generator
 from occ.support.types import Array, Matrix
 from occ.survey.axes import axis
-from occ.survey.boxes import planet_part
 from occ.survey.catalog_draws import Catalogs
-from occ.survey.fits import FEW_PLANETS
-from occ.survey.matching import match
+from occ.survey.fits import FEW_PLANETS, is_only_a_limit
+from occ.survey.survey import Survey
 
 # Pressed against a bound: this share of the draws lies in this share of the range beside it.
 _PRESSED_DRAWS, _PRESSED_RANGE = 0.05, 0.02
@@ -34,6 +36,22 @@ _CHECK_DRAWS = 500
 # Among a few dozen bins, a right model gives a p-value this small in under one fit in 300.
 _MISFIT = 1e-4
 _MOST_ESS = 200_000
+
+
+@dataclass(frozen=True)
+class _Sampled:
+    """``draws`` is (chain, draw, parameter), with F0 first. Mere limits have no likelihood."""
+
+    draws: Array
+    warnings: list[str]
+    log_likelihood: float | None = None
+    runs: int = 0
+
+
+def _some(draws: Array) -> Matrix:
+    """A few hundred parameter vectors, from all over the chains."""
+    flat = draws.reshape(-1, draws.shape[-1])
+    return flat.take(np.linspace(0, len(flat) - 1, _CHECK_DRAWS).astype(int), axis=0)
 
 
 def _pressed(name: str, draws: Array, prior: Prior | AmplitudePrior) -> list[str]:
@@ -90,17 +108,69 @@ def _count_checks(likelihood: Likelihood, draws: Matrix) -> xr.Dataset:
     return xr.Dataset(variables)
 
 
-def _upper_limit(likelihood: Likelihood, count: int) -> tuple[Array, str]:
-    """Draws for a model of power laws, held flat in the logarithm, when nothing was found."""
-    model = likelihood.model
+def _upper_limit(likelihood: Likelihood, count: int, random: np.random.Generator) -> _Sampled:
+    """Draws for a model of power laws, held flat in the logarithm, when there may be no planet."""
+    model, size = likelihood.model, CHAINS * count
     slopes = {axis(name).slope: 0.0 if axis(name).stellar else -1.0 for name in model.region}
     shape = np.array([[slopes[name] for name in model.priors]])
     expected = likelihood.terms(shape, likelihood.statistics[0])[1]
-    # Quantiles of the classical limit, which is 3.0 / exposure at 95%.
-    f0 = -np.log1p(-(np.arange(CHAINS * count) + 0.5) / (CHAINS * count)) / expected
-    draws = np.column_stack([f0, np.repeat(shape, len(f0), axis=0)])
+    # Quantiles of each catalog's classical limit, which for no planets is 3.0 / exposure at 95%.
+    planets = likelihood.planets[random.permutation(size) % len(likelihood.planets)]
+    f0 = gammaincinv(planets + 1, (np.arange(size) + 0.5) / size) / expected
+    draws = random.permutation(np.column_stack([f0, np.repeat(shape, size, axis=0)]))
     held = ", ".join(f"{name} = {slopes[name]:g}" for name in model.priors)
-    return draws, f"No planets are kept in the region, so rates are only upper limits, at {held}."
+    empty = np.mean(likelihood.planets == 0)
+    where = "the region" if empty == 1 else f"the region in {empty:.0%} of the catalogs"
+    reason = f"No planets are kept in {where}, so rates are only upper limits, at {held}."
+    return _Sampled(draws.reshape(CHAINS, count, -1), [reason])
+
+
+def _sample(
+    likelihood: Likelihood,
+    amplitude: AmplitudePrior,
+    shape_priors: dict[str, Prior],
+    chosen: Collection[str],
+    target_ess: int,
+    random: np.random.Generator,
+    workers: int | None,
+) -> _Sampled:
+    """The pooled posterior. A bound that the user has ``chosen`` is no cause for a warning."""
+    pooled = pool(likelihood, amplitude, shape_priors, random, target_ess, workers)
+    warnings = list(pooled.warnings)
+    if (mean := likelihood.planets.mean()) < FEW_PLANETS:
+        warnings.append(f"With only {mean:.3g} planets, the fit is prior-dominated.")
+    used: dict[str, Prior | AmplitudePrior] = {"f0": amplitude, **shape_priors}
+    for column, (name, prior) in enumerate(used.items()):
+        if name not in chosen:
+            warnings += _pressed(name, pooled.draws[..., column], prior)
+    best = _best_log_likelihood(likelihood, shape_priors, _some(pooled.draws)[:, 1:], random)
+    return _Sampled(pooled.draws, warnings, best, pooled.runs)
+
+
+def _facts(
+    survey: Survey, likelihood: Likelihood, errors: str | None, sampled: _Sampled
+) -> PopulationFacts:
+    model, catalogs, bins = likelihood.model, survey.catalogs, survey.map.host_axis
+    hosts = {}
+    if bins is not None and bins.name in model.region:
+        hosts[bins.name] = HostMix(bins.means.tolist(), bins.stars.tolist())
+    corrections = catalogs.corrections
+    return PopulationFacts(
+        region=dict(model.region),
+        planets=int(catalogs.measured_inside(model.region).sum()),
+        corrections=(*corrections, f"{errors} errors fitted") if errors else corrections,
+        measured=survey.map.measured,
+        model=repr(model),
+        factors=[factor.record() for factor in model.factors],
+        hosts=hosts,
+        host_ranges=survey.map.host_ranges,
+        catalogs=len(catalogs),
+        mean_planets=float(likelihood.planets.mean()),
+        errors=errors,
+        upper_limit=sampled.log_likelihood is None,
+        log_likelihood=sampled.log_likelihood,
+        runs=sampled.runs,
+    )
 
 
 @kernels.serial_blas()
@@ -113,7 +183,7 @@ def fit_population(
     priors: Mapping[str, Prior] | None = None,
     errors: str | None = None,
     target_ess: int = 4000,
-    seed: int | None = None,
+    seed: int | None = DEFAULT_SEED,
     workers: int | None = None,
     backend: kernels.Backend = "compiled",
 ) -> PopulationFit:
@@ -139,59 +209,36 @@ def fit_population(
     workers
         The number of threads; None is all cores. The result does not depend on it.
     """
-    model = as_model(model)
-    catalogs, cautions = match(planets, completeness, planet_part(model.region), seed)
+    model, survey = as_model(model), Survey(planets, completeness, seed=seed)
     limits.check_count("target_ess", target_ess, _MOST_ESS, least=100)
     kernels.thread_count(workers)
     amplitude, shape_priors = choose_priors(model, prior, priors)
-    likelihood = Likelihood(catalogs, completeness, model, errors, backend)
-    random = generator(seed, "population")
-    about: dict[str, Any] = {"upper_limit": not likelihood.planets.any(), "errors": errors}
+    likelihood = Likelihood(survey, model, errors, backend)
+    data = likelihood.statistics.mean(axis=0), likelihood.exposures.values
+    random = generator(seed, "population", *data)
 
-    if about["upper_limit"]:
+    if is_only_a_limit(float(np.mean(likelihood.planets == 0))):
         model = Model([PowerLaw(name, *ends) for name, ends in model.region.items()])
-        likelihood = Likelihood(catalogs, completeness, model, None, backend)
-        vectors, reason = _upper_limit(likelihood, target_ess)
-        draws, warnings = random.permutation(vectors).reshape(CHAINS, target_ess, -1), [reason]
+        likelihood = Likelihood(survey, model, None, backend)
+        sampled = _upper_limit(likelihood, target_ess, random)
     else:
-        pooled = pool(likelihood, amplitude, shape_priors, random, target_ess, workers)
-        draws, warnings, about["runs"] = pooled.draws, pooled.warnings, pooled.runs
-        if (mean := likelihood.planets.mean()) < FEW_PLANETS:
-            warnings.append(f"With only {mean:.3g} planets, the fit is prior-dominated.")
-        defaults: dict[str, Prior | AmplitudePrior] = {"f0": amplitude, **shape_priors}
-        for column, (name, used) in enumerate(defaults.items()):
-            warnings += [] if name in (priors or {}) else _pressed(name, draws[..., column], used)
+        chosen = priors or {}
+        sampled = _sample(likelihood, amplitude, shape_priors, chosen, target_ess, random, workers)
 
-    flat = draws.reshape(-1, draws.shape[-1])
-    some = flat[np.linspace(0, len(flat) - 1, _CHECK_DRAWS).astype(int)]
-    if not about["upper_limit"]:
-        about["log_likelihood"] = _best_log_likelihood(
-            likelihood, shape_priors, some[:, 1:], random
-        )
-    inside = int(catalogs.measured_inside(model.region).sum())
-    if outside := len(catalogs.table) - inside:
+    facts = _facts(survey, likelihood, errors, sampled)
+    if outside := len(survey.catalogs.table) - facts.planets:
         left_out = counted(outside, "candidate")
         note(f"The population fit leaves out {left_out} outside its region.", routine=True)
-    about |= {
-        "region": {name: list(ends) for name, ends in model.region.items()},
-        "model": repr(model),
-        "hosts": hosts_of(completeness, model),
-        "factors": [factor.specification() for factor in model.factors],
-        "planets": inside,
-        "mean_planets": float(likelihood.planets.mean()),
-        "catalogs": len(catalogs),
-        "prior_dominated": bool(likelihood.planets.mean() < FEW_PLANETS),
-        "corrections": [*catalogs.corrections, *([f"{errors} errors fitted"] if errors else [])],
-        "warnings": cautions,
-    }
-    names = ["f0", *model.priors]
+    columns = zip(["f0", *model.priors], np.moveaxis(sampled.draws, -1, 0), strict=True)
     posterior = xr.Dataset(
-        {name: (("chain", "draw"), draws[..., i].copy()) for i, name in enumerate(names)},
-        {"chain": np.arange(CHAINS), "draw": np.arange(draws.shape[1])},
+        {name: (("chain", "draw"), draws.copy()) for name, draws in columns},
+        {"chain": np.arange(CHAINS), "draw": np.arange(sampled.draws.shape[1])},
     )
-    fit = PopulationFit(posterior, _count_checks(likelihood, some), about)
+    checks = _count_checks(likelihood, _some(sampled.draws))
+    fit = PopulationFit(posterior, likelihood.exposures.to_dataset().assign(checks), facts)
     fit.model = model
-    for warning in warnings + ([] if about["upper_limit"] else _misfits(fit)):
-        about["warnings"].append(warning)
+    misfits = [] if facts.upper_limit else _misfits(fit)
+    fit.facts = replace(facts, warnings=(*sampled.warnings, *misfits))
+    for warning in fit.warnings:
         note(warning)
     return fit

@@ -1,37 +1,38 @@
-"""What a fit remembers of its stars, in plain JSON values."""
+"""What a population model needs to know of a sample's stars."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
 
-import xarray as xr
+import numpy as np
+from scipy.special import logsumexp
 
-from occ.population.models import Model
-from occ.survey.axes import STELLAR_AXES
+from occ.population.models import Factor
+from occ.support.types import Matrix, Vector
+from occ.survey.axes import axis
 from occ.survey.boxes import Box
 
 # A sample never quite reaches its own cuts; this share of its range is near enough.
 _SLACK = 0.02
 
 
-def hosts_of(completeness: xr.Dataset, model: Model) -> dict[str, dict[str, Any]]:
-    """Each stellar axis's ``range`` and, if it is fitted, its bins' ``values`` and ``stars``."""
-    hosts: dict[str, dict[str, Any]] = {name: {} for name in STELLAR_AXES}
-    for name, known in hosts.items():
-        if f"{name}_lowest" in completeness.attrs:
-            known["range"] = [
-                float(completeness.attrs[f"{name}_{end}"]) for end in ("lowest", "highest")
-            ]
-        if name in model.region:
-            known["values"] = completeness[f"{name}_mean"].values.tolist()
-            known["stars"] = completeness[f"{name}_stars"].values.tolist()
-    return hosts
+@dataclass(frozen=True)
+class HostMix:
+    """Some values on a stellar axis, and how many of the sample's ``stars`` each stands for."""
+
+    values: list[float]
+    stars: list[float]
+
+    def log_mean(self, factor: Factor, parameters: Matrix) -> Vector:
+        """The log of a factor's mean over these stars, for each parameter vector."""
+        (name,) = factor.region
+        shape = factor.log_shape(parameters, axis(name).log([self.values]))
+        return np.asarray(logsumexp(shape, axis=1, b=np.divide(self.stars, sum(self.stars))))
 
 
-def leaves_sample(hosts: Mapping[str, Mapping[str, Any]], box: Box) -> bool:
+def leaves_sample(host_ranges: Box, box: Box) -> bool:
     """Whether a box takes in kinds of star that the sample lacks."""
-    for name, (low, high) in box.items():
-        if reach := hosts.get(name, {}).get("range"):
-            slack = _SLACK * (reach[1] - reach[0])
-            if low < reach[0] - slack or high > reach[1] + slack:
-                return True
+    for name in box.keys() & host_ranges.keys():
+        (low, high), (lowest, highest) = box[name], host_ranges[name]
+        slack = _SLACK * (highest - lowest)
+        if low < lowest - slack or high > highest + slack:
+            return True
     return False

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from functools import reduce
 
 import numpy as np
-import xarray as xr
 
 from occ import kernels
 from occ.population.measurement import Errors
@@ -16,12 +15,17 @@ from occ.support import limits
 from occ.support.errors import InputError, choose
 from occ.support.types import Array, Integers, Matrix, Singles, Vector
 from occ.survey.axes import axis
-from occ.survey.boxes import describe, planet_part
+from occ.survey.boxes import Box, describe, planet_part
 from occ.survey.catalog_draws import Catalogs
 from occ.survey.cells import cell_index, refuse_unfindable, split_cells
-from occ.survey.maps import check_coverage, mean_over_cells, overlap
+from occ.survey.completeness_map import CompletenessMap
+from occ.survey.exposures import Exposures
+from occ.survey.maps import overlap
+from occ.survey.survey import Survey
 
 _KERNEL_FACTORS = 3
+# Pooling holds a few copies of the statistics.
+_MOST_STATISTICS = limits.ARRAY_VALUES // 8
 # Work is counted in multiply-adds. A chunk takes about a millisecond.
 _PRODUCTS_PER_NODE, _PRODUCTS_PER_CHUNK = 50, 12_000_000
 
@@ -29,6 +33,12 @@ _PRODUCTS_PER_NODE, _PRODUCTS_PER_CHUNK = 50, 12_000_000
 def _along(array: Array, index: int, matrix: Matrix) -> Array:
     """Contract one axis of an array with a matrix's first, leaving the new axis in its place."""
     return np.moveaxis(np.tensordot(array, matrix, axes=(index, 0)), -1, index)
+
+
+def exposure_on_parts(completeness: CompletenessMap, region: Box) -> Exposures:
+    """The exposure over a model's region, on parts narrow enough that it varies little in each."""
+    parts = {name: split_cells(np.array(ends), None) for name, ends in planet_part(region).items()}
+    return Exposures(parts, completeness.exposure(parts))
 
 
 class Likelihood:
@@ -40,13 +50,9 @@ class Likelihood:
     """
 
     def __init__(
-        self,
-        catalogs: Catalogs,
-        completeness: xr.Dataset,
-        model: Model,
-        errors: str | None,
-        backend: kernels.Backend,
+        self, survey: Survey, model: Model, errors: str | None, backend: kernels.Backend
     ) -> None:
+        catalogs, completeness = survey.catalogs, survey.map
         self.model, self.backend = model, backend
         kernels.load("poisson", backend)
         # The kernel's innermost loops run over the last factors, so the stellar one goes first.
@@ -56,9 +62,9 @@ class Likelihood:
         if sum(factor.stellar for factor in model.factors) > 1:
             raise InputError("A model can depend on only one property of the host star.")
         self.planet_region = planet_part(model.region)
-        catalog, row, found = catalogs.members(model.region)
-        self.planets = np.bincount(catalog, minlength=len(catalogs)).astype(np.float64)
-        rows, candidate = np.unique(row, return_inverse=True)
+        completeness.check_region(self.planet_region)
+        # The candidates whose errors are fitted.
+        rows = np.flatnonzero(catalogs.measured_inside(model.region) & catalogs.kept.any(axis=0))
         self._blurred = errors if len(rows) else None
         self._errors = None if errors is None else self._measurements(catalogs, rows, errors)
 
@@ -68,37 +74,48 @@ class Likelihood:
             for name in factor.region
         }
         edges = {name: n.edges for name, n in self.nodes.items() if name in self.planet_region}
-        self._cells = mean_over_cells(completeness, edges, by_star=len(edges) < len(self.nodes))
+        self._cells = completeness.exposure(edges, by_star=len(edges) < len(self.nodes))
         self._logs, measures = zip(*(self._factor_nodes(f) for f, _ in self._factors), strict=True)
         self._measure = np.concatenate([np.ones(_KERNEL_FACTORS - len(measures)), *measures])
         self._exposure = self._kernel_shaped(self._node_exposure({}))
         if not self._exposure.any():
             raise InputError(f"The completeness is zero throughout {describe(self.planet_region)}.")
 
+        self.exposures = exposure_on_parts(completeness, model.region)
         if errors is None:
-            parts = {
-                name: split_cells(np.array(ends), None) for name, ends in self.planet_region.items()
-            }
-            refuse_unfindable(catalogs, parts, mean_over_cells(completeness, parts))
+            refuse_unfindable(catalogs, self.exposures.edges, self.exposures.values)
 
-        limits.check_limit(
-            "catalogs x nodes", len(catalogs) * len(self._measure), limits.ARRAY_VALUES
-        )
-        counts = [np.zeros((len(catalogs), _KERNEL_FACTORS - len(measures)))]
-        counts += [self._counts(factor, catalog, found) for factor, _ in self._factors]
         self._blur: tuple[int, Singles] | None = None
         if self._blurred is not None and self._errors is not None:
+            pairs = len(catalogs) * len(rows)
+            limits.check_limit("catalogs x candidates with errors", pairs, _MOST_STATISTICS)
             place = next(i for i, (f, _) in enumerate(self._factors) if errors in f.region)
             measured = {name: catalogs.measured(name)[rows] for name in self.nodes}
             self._blur = place, self._blur_matrix(self._errors, measured)
-            counts[1 + place][:] = 0
-            counts.append(np.zeros((len(catalogs), len(rows))))
-            counts[-1][catalog, candidate] = 1
-        self.statistics = np.hstack(counts)
-        self.observed = {
-            name: np.histogram(found[name], nodes.bins)[0] / len(catalogs)
-            for name, nodes in self.nodes.items()
-        }
+        self._tally(catalogs, rows if self._blur else rows[:0])
+
+    def _tally(self, catalogs: Catalogs, blurred_rows: Integers) -> None:
+        """Count each catalog's planets at the nodes, and mark which blurred candidates it keeps."""
+        nodes = len(self._measure)
+        limits.check_limit("catalogs x nodes", len(catalogs) * nodes, limits.ARRAY_VALUES)
+        self.planets = np.empty(len(catalogs))
+        self.statistics = np.zeros((len(catalogs), nodes + len(blurred_rows)))
+        self.observed = {name: np.zeros(len(each.bins) - 1) for name, each in self.nodes.items()}
+        for rows, batch in catalogs.batches():
+            catalog, _, found = batch.members(self.model.region)
+            self.planets[rows] = np.bincount(catalog, minlength=len(batch))
+            # The kernel always takes three factors, and those that a model lacks come first.
+            start = _KERNEL_FACTORS - len(self._factors)
+            for (factor, _), logs in zip(self._factors, self._logs, strict=True):
+                columns = slice(start, start + logs.shape[1])
+                start = columns.stop
+                if self._blurred not in factor.region:
+                    self.statistics[rows, columns] = self._counts(
+                        factor, len(batch), catalog, found
+                    )
+            self.statistics[rows, nodes:] = batch.kept[:, blurred_rows]
+            for name, each in self.nodes.items():
+                self.observed[name] += np.histogram(found[name], each.bins)[0] / len(catalogs)
 
     def _measurements(self, catalogs: Catalogs, rows: Integers, name: str) -> Errors:
         choose("axis for errors", name, self.planet_region)
@@ -110,14 +127,14 @@ class Likelihood:
             raise InputError(f"To fit the errors on {name}, it needs a factor of its own.")
         return Errors.of(catalogs.table.iloc[rows], name)
 
-    def _nodes(self, factor: Factor, name: str, completeness: xr.Dataset) -> Nodes:
+    def _nodes(self, factor: Factor, name: str, completeness: CompletenessMap) -> Nodes:
         region = true_range = factor.region[name]
         if factor.stellar:
-            return Nodes.for_stars(name, region, factor.step, completeness)
+            return Nodes.for_stars(name, region, factor.step, completeness.host_axis)
         if name == self._blurred and self._errors is not None:
             true_range = self._errors.true_range(region)
             try:
-                check_coverage(completeness, self.planet_region | {name: true_range})
+                completeness.check_region(self.planet_region | {name: true_range})
             except InputError as error:
                 raise InputError(f"Planets scatter into the region from outside. {error}") from None
         return Nodes.for_planets(name, region, factor.step, true_range)
@@ -155,16 +172,18 @@ class Likelihood:
         ]
         return np.ascontiguousarray(exposure).reshape([1] * (_KERNEL_FACTORS - len(sizes)) + sizes)
 
-    def _counts(self, factor: Factor, catalog: Integers, found: Mapping[str, Vector]) -> Matrix:
+    def _counts(
+        self, factor: Factor, catalogs: int, catalog: Integers, found: Mapping[str, Vector]
+    ) -> Matrix:
         """Each catalog's planets at each of a factor's nodes."""
         nodes = [self.nodes[name] for name in factor.region]
-        shape = len(self.planets), *(len(n.logs) for n in nodes)
+        shape = catalogs, *(len(n.logs) for n in nodes)
         counts = np.zeros(math.prod(shape))
         for corner in itertools.product(*(n.shares(found[n.name]) for n in nodes)):
             indices, shares = zip(*corner, strict=True)
             flat = np.ravel_multi_index((catalog, *indices), shape)
             counts += np.bincount(flat, reduce(np.multiply, shares), len(counts))
-        return counts.reshape(len(self.planets), -1)
+        return counts.reshape(catalogs, -1)
 
     def _blur_matrix(self, errors: Errors, measured: Mapping[str, Vector]) -> Singles:
         """Each measurement's likelihood times the completeness, shape (node, candidate)."""

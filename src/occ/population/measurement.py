@@ -16,7 +16,7 @@ from scipy.special import ndtr
 from occ.support.columns import numbers
 from occ.support.types import Matrix, Vector
 from occ.survey.boxes import Range
-from occ.survey.catalog_draws import error_bars
+from occ.survey.candidates import error_bars
 
 # True values are followed this many widths beyond the region, for this share of the candidates.
 _REACH, _SHARE_REACHED = 3.0, 0.8

@@ -3,8 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
@@ -43,8 +43,16 @@ def product_nodes(logs: list[Vector], weights: list[Vector]) -> tuple[Matrix, Ve
     return np.reshape(grids, (len(logs), -1)), reduce(np.multiply.outer, weights).ravel()
 
 
+@dataclass(frozen=True)
+class FactorRecord:
+    """The name of a built-in shape, or None for a user's own, and its region."""
+
+    shape: str | None
+    region: Box
+
+
 class Factor(ABC):
-    """One shape in a model.
+    """One shape in a model. For one of your own, use ``Density``, or subclass ``OneAxisFactor``.
 
     On the planets' axes it is scaled to integrate to 1 over its region. On a stellar axis it is
     scaled to average 1, so F0 is the rate of stars spread evenly over that range.
@@ -80,12 +88,15 @@ class Factor(ABC):
         chunks = kernels.slices(len(parameters), 1 + _VALUES_PER_CHUNK // len(weights))
         return np.concatenate([amounts(rows) for rows in chunks])
 
-    def specification(self) -> dict[str, Any]:
-        """Plain values from which a built-in shape can be made again."""
-        return {"shape": None, "region": {name: list(ends) for name, ends in self.region.items()}}
+    def record(self) -> FactorRecord:
+        """What a saved fit keeps of this factor."""
+        return FactorRecord(None, self.region)
 
     def __mul__(self, other: "Factor | Model") -> "Model":
         return Model([self]) * other
+
+    def __repr__(self) -> str:
+        return type(self).__name__
 
 
 class Model:
@@ -96,7 +107,8 @@ class Model:
         self.region: Box = {}
         priors: dict[str, Prior] = {}
         for factor in factors:
-            if shared := (self.region.keys() & factor.region or {*priors, "f0"} & {*factor.priors}):
+            shared = self.region.keys() & factor.region or {*priors, "f0"} & factor.priors.keys()
+            if shared:
                 raise InputError(f'The model uses "{min(shared)}" twice.')
             self.region |= factor.region
             priors |= factor.priors
@@ -106,6 +118,11 @@ class Model:
         names = list(self.priors)
         starts = [names.index(next(iter(f.priors))) if f.priors else 0 for f in factors]
         self.columns = [slice(i, i + len(f.priors)) for i, f in zip(starts, factors, strict=True)]
+
+    def split(self, parameters: Matrix) -> list[tuple[Factor, Matrix]]:
+        """Each factor, with its own columns of some parameter vectors."""
+        pairs = zip(self.factors, self.columns, strict=True)
+        return [(factor, parameters[:, columns]) for factor, columns in pairs]
 
     def __mul__(self, other: "Factor | Model") -> "Model":
         return Model(self.factors + as_model(other).factors)

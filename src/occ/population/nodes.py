@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import xarray as xr
 
 from occ.population.models import quadrature
 from occ.support.errors import InputError
@@ -19,7 +18,7 @@ from occ.support.types import Integers, Matrix, Vector
 from occ.survey.axes import axis
 from occ.survey.boxes import Range, contains, describe, span
 from occ.survey.cells import cell_index
-from occ.survey.maps import knots, map_axes
+from occ.survey.map_axes import HostAxis
 
 _LEAST_STEPS, _MOST_STEPS = 15, 399
 _PARTS_PER_STEP = 4
@@ -76,21 +75,21 @@ class Nodes:
         )
 
     @classmethod
-    def for_stars(cls, name: str, limits: Range, step: float, completeness: xr.Dataset) -> Self:
+    def for_stars(cls, name: str, limits: Range, step: float, bins: HostAxis | None) -> Self:
         """A node at the mean star of each of the map's cells, then nodes that only normalise."""
-        if map_axes(completeness)[:-2] != (name,):
+        if bins is None or bins.name != name:
             raise InputError(
                 f"The model depends on {name}, so the completeness must be summed in bins of it: "
                 f'pass by={{"{name}": edges}}.'
             )
-        edges = knots(completeness, name)
+        edges = bins.edges
         region, covered = {name: limits}, span({name: edges})
         if not (contains(region, covered) and contains(covered, region)):
             raise InputError(
                 f"The model spans {describe(region)}, but the map's stellar bins span "
                 f"{describe(covered)}. Make them the same."
             )
-        means = axis(name).log(completeness[f"{name}_mean"])
+        means = axis(name).log(bins.means)
         logs, weights = quadrature(name, limits, step)
         measure = np.pad(weights, (len(means), 0))
         return cls(name, np.r_[means, logs], measure, edges, np.eye(len(means)), edges)

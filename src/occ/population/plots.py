@@ -1,22 +1,24 @@
 """Figures of population fits."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
+from occ.support.types import Array
 from occ.survey.axes import axis
+from occ.survey.boxes import Range
 from occ.survey.plotting import COLOURS, given_or_new, label_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from occ.population.results import PopulationFit
 
-
-def plot_counts(fit: "PopulationFit", name: str, ax: "Axes | None") -> "Axes":
+def plot_counts(check: pd.DataFrame, name: str, ax: "Axes | None") -> "Axes":
     """Predicted against observed counts (Bryson et al. 2020, figure 27, left)."""
-    ax, check = given_or_new(ax), fit.check(name)
-    edges = fit.data[f"{name}_edges"].to_numpy()
+    ax = given_or_new(ax)
+    edges = np.append(check[f"{name}_min"], check[f"{name}_max"].iloc[-1])
     low, high = check["lower"], check["upper"]
     ax.stairs(high, edges, baseline=low, fill=True, alpha=0.3, color=COLOURS[0], linewidth=0)
     ax.stairs(check["predicted"], edges, baseline=None, color=COLOURS[0], label="Predicted, 68%")
@@ -29,12 +31,14 @@ def plot_counts(fit: "PopulationFit", name: str, ax: "Axes | None") -> "Axes":
     return ax
 
 
-def plot_marginal_rate(fit: "PopulationFit", name: str, ax: "Axes | None") -> "Axes":
+def plot_marginal_rate(
+    draws_at: Callable[[float], Array], name: str, limits: Range, ax: "Axes | None"
+) -> "Axes":
     """The rate along one axis, summed over the others (figure 27, right)."""
     ax = given_or_new(ax)
-    start, stop = axis(name).log(fit.region[name])
+    start, stop = axis(name).log(limits)
     values = axis(name).exp(np.linspace(start, stop, 60))
-    draws = np.array([fit.density(**{name: value}).draws.ravel()[::8] for value in values])
+    draws = np.array([draws_at(value).ravel()[::8] for value in values])
     curves = np.percentile(draws, [2.5, 16, 50, 84, 97.5], axis=1)
     for index, label in enumerate(["95%", "68%"]):
         low, high, alpha = curves[index], curves[-1 - index], 0.15 + 0.15 * index

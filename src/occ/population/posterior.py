@@ -12,13 +12,13 @@ from occ.population.amplitude import AMPLITUDE_PRIORS, AmplitudePrior, amplitude
 from occ.population.likelihood import Likelihood
 from occ.population.models import Factor, Model, as_model
 from occ.sampling.priors import Normal, Prior, Uniform
+from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError, choose
 from occ.support.notes import note
 from occ.support.seeds import generator
 from occ.support.types import Matrix, Vector
-from occ.survey.boxes import planet_part
 from occ.survey.catalog_draws import Catalogs, as_catalogs
-from occ.survey.matching import match
+from occ.survey.survey import Survey
 
 
 def choose_priors(
@@ -62,18 +62,18 @@ class PoissonPosterior:
         backend: kernels.Backend = "compiled",
     ) -> None:
         catalogs, model = as_catalogs(planets), as_model(model)
-        if isinstance(planets, pd.DataFrame) and "reliability" in planets:
+        if isinstance(planets, pd.DataFrame) and "reliability" in catalogs.table:
             note(
                 "A posterior is that of one catalog, so it keeps every candidate, however reliable."
             )
-        catalogs, _ = match(catalogs, completeness, planet_part(model.region), None)
+        survey = Survey(catalogs, completeness)
         if len(catalogs) > 1:
             raise InputError(
                 "A posterior is that of one catalog. Pass a table, or pool the draws with "
                 "occ.fit_population."
             )
         self._amplitude, self._priors = choose_priors(model, prior, priors)
-        self._likelihood = Likelihood(catalogs, completeness, model, errors, backend)
+        self._likelihood = Likelihood(survey, model, errors, backend)
         self.names = ("f0", *self._priors)
         self.ndim = len(self.names)
         self.planets = int(self._likelihood.planets[0])
@@ -109,7 +109,7 @@ class PoissonPosterior:
             return float(self._log_posterior(vectors[None])[0])
         return self._log_posterior(vectors)
 
-    def start(self, walkers: int, seed: int | None = None) -> Matrix:
+    def start(self, walkers: int, seed: int | None = DEFAULT_SEED) -> Matrix:
         """Starting points for a sampler: the likeliest of many draws from the prior."""
         random = generator(seed, "start")
         size = max(4096, 16 * walkers)

@@ -1,172 +1,116 @@
 """A fitted population model."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from functools import cached_property, partial
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp, pdtr, pdtrc
+from scipy.special import pdtr, pdtrc, softmax
 
-from occ import kernels
-from occ.population import habitable_zone, plots
+from occ.population import plots
 from occ.population.factors import SHAPES
-from occ.population.hosts import leaves_sample
-from occ.population.models import Factor, Model
+from occ.population.hosts import HostMix, leaves_sample
+from occ.population.models import Factor, FactorRecord, Model
+from occ.population.rates import ModelRates
 from occ.sampling.convergence import ess, rhat
-from occ.support.constants import DAYS_PER_YEAR
 from occ.support.errors import InputError, OccError, choose
 from occ.support.notes import counted
-from occ.support.types import Array, Integers, Matrix, Vector
-from occ.survey.axes import axis, check_grid
-from occ.survey.boxes import Box, complete_box, contains, describe, planet_part
-from occ.survey.estimates import PERCENTILES, Estimate
-from occ.survey.fits import Fit, summary_table
+from occ.support.types import Matrix
+from occ.survey.axes import axis
+from occ.survey.boxes import Box, describe, planet_part
+from occ.survey.estimates import PERCENTILES
+from occ.survey.fits import FEW_PLANETS, Fit, FitFacts
+from occ.survey.maps import cell_centres
+from occ.survey.posteriors import summary_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-EARTH = {"period": DAYS_PER_YEAR, "radius": 1.0}
-# The boxes of Bryson et al. (2020), section 6.
-STANDARD_BOXES: dict[str, Box] = {
-    "f1": {"period": (50, 200), "radius": (1, 2)},
-    "zeta_earth": {name: (0.8 * value, 1.2 * value) for name, value in EARTH.items()},
-    "eta_earth_sag13": {"period": (237, 860), "radius": (0.5, 1.5)},
-}
+_TYPICAL_DRAWS = 50
 
 
-class PopulationFit(Fit):
+@dataclass(frozen=True, kw_only=True)
+class PopulationFacts(FitFacts):
+    """What a population fit records."""
+
+    # The model as it was written, and what it takes to make it again.
+    model: str
+    factors: list[FactorRecord]
+    # The sample's stars on each fitted stellar axis, and their range on every one.
+    hosts: dict[str, HostMix]
+    host_ranges: Box
+    catalogs: int
+    mean_planets: float
+    # The axis whose measurement errors were fitted.
+    errors: str | None
+    upper_limit: bool
+    # The mean catalog's largest. A fit that gives only limits has none.
+    log_likelihood: float | None = None
+    # How many runs of the sampler it took to serve every catalog.
+    runs: int = 0
+
+
+class PopulationFit(ModelRates, Fit[PopulationFacts]):
     """What ``fit_population`` returns. ``posterior`` has ``f0`` and the shape's parameters."""
 
-    @cached_property
-    def model(self) -> Model:
-        """The fitted model. A loaded fit with a ``Density`` needs it assigned again."""
-        factors = self.about["factors"]
-        if any(factor["shape"] is None for factor in factors):
-            raise OccError(
-                f"A user's own function is not saved. Set fit.model = {self.about['model']}."
-            )
-        return Model(
-            [SHAPES[f["shape"]](name, *ends) for f in factors for name, ends in f["region"].items()]
-        )
+    facts_type = PopulationFacts
 
     @cached_property
-    def _shapes(self) -> tuple[Matrix, Integers]:
-        """The distinct draws of the shape, and which of them each draw is."""
-        draws = np.column_stack([self.draws(name) for name in ["f0", *self.model.priors]])[:, 1:]
-        fresh = np.r_[True, np.diff(draws, axis=0).any(axis=1)]
-        return draws[fresh], (np.cumsum(fresh) - 1).reshape(self.posterior["f0"].shape)
+    def model(self) -> Model:  # type: ignore[override]
+        """The fitted model. A loaded fit with a shape of your own needs it assigned again."""
+        factors: list[Factor] = []
+        for record in self.facts.factors:
+            if record.shape is None:
+                raise OccError(
+                    f"A user's own function is not saved. Set fit.model = {self.facts.model}."
+                )
+            ((name, (low, high)),) = record.region.items()
+            factors.append(SHAPES[record.shape](name, low, high))
+        return Model(factors)
+
+    def _parameter(self, name: str) -> Matrix:
+        return self.posterior[name].to_numpy()
+
+    @property
+    def _hosts(self) -> Mapping[str, HostMix]:
+        return self.facts.hosts
 
     @cached_property
-    def _log_wholes(self) -> list[Vector]:
-        return [
-            factor.log_amount(self._shapes[0][:, columns], factor.region)
-            for factor, columns in zip(self.model.factors, self.model.columns, strict=True)
-        ]
+    def _mean_shares(self) -> Matrix:
+        """The share of the planets in each cell of ``exposure``, as a mean over some draws."""
+        shapes, exposures = self._shapes[0], self._exposures
+        shapes = shapes[:: 1 + len(shapes) // _TYPICAL_DRAWS]
+        centres = [axis(name).log(cell_centres(name, e)) for name, e in exposures.edges.items()]
+        grids = dict(zip(exposures.edges, np.meshgrid(*centres, indexing="ij"), strict=True))
+        logs = np.tile(np.log(exposures.areas).ravel(), (len(shapes), 1))
+        for factor, own in self.model.split(shapes):
+            if not factor.stellar:
+                logs += factor.log_shape(own, np.array([grids[n].ravel() for n in factor.region]))
+        return np.asarray(softmax(logs, axis=1).mean(axis=0).reshape(exposures.areas.shape))
 
-    @kernels.serial_blas()
-    def _rate_draws(self, box: Box) -> Array:
-        shapes, which = self._shapes
-        log_share = np.zeros(len(shapes))
-        parts = zip(self.model.factors, self.model.columns, self._log_wholes, strict=True)
-        for factor, columns, log_whole in parts:
-            if not factor.region.keys() <= box.keys():
-                log_share += self._log_mean_over_sample(factor, shapes[:, columns]) - log_whole
-            elif any(box[name] != ends for name, ends in factor.region.items()):
-                log_share += factor.log_amount(shapes[:, columns], box) - log_whole
-        rate: Array = self.posterior["f0"].to_numpy() * np.exp(log_share)[which]
-        return rate
+    def _typical_rates(self, box: Box) -> Matrix:
+        return self._mean_shares
 
-    def _log_mean_over_sample(self, factor: Factor, parameters: Matrix) -> Vector:
-        (name,) = factor.region
-        hosts = self.about["hosts"][name]
-        shape = factor.log_shape(parameters, axis(name).log([hosts["values"]]))
-        return np.asarray(
-            logsumexp(shape, axis=1, b=np.divide(hosts["stars"], sum(hosts["stars"])))
+    def _remarks(self, box: Box) -> tuple[str, ...]:
+        remarks = super()._remarks(box)
+        return (
+            (*remarks, "for a rate flat in the logarithms") if self.facts.upper_limit else remarks
         )
 
     def _is_extrapolated(self, box: Box) -> bool:
-        fitted = {name: ends for name, ends in box.items() if name in self.region}
-        return not contains(self.region, fitted) or leaves_sample(self.about["hosts"], box)
+        return super()._is_extrapolated(box) or leaves_sample(self.facts.host_ranges, box)
 
     def _is_upper_limit(self, box: Box) -> bool:
-        return bool(self.about["upper_limit"])
-
-    def density(self, **point: float) -> Estimate:
-        """Planets per star and per unit logarithm of the named axes, over the whole of the rest.
-
-        ``density(period=365.25, radius=1)`` is Gamma-Earth. At a stellar value, it is the rate of
-        such stars.
-        """
-        box = planet_part(self.region)
-        for name, value in point.items():
-            choose("axis", name, self.region)
-            (checked,) = check_grid(name, [value], "value", least=1)
-            box[name] = checked, checked
-        return self._estimate(self._rate_draws(box), box, "planets per star per unit logarithm")
-
-    def eta_earth(
-        self,
-        zone: str = "conservative",
-        *,
-        radius: tuple[float, float] = (0.5, 1.5),
-        teff: tuple[float, float] = (4800, 6300),
-    ) -> Estimate:
-        """Planets in the "conservative" or "optimistic" habitable zone, averaged over ``teff``.
-
-        The model must be over instellation and radius. The defaults are Bryson et al. (2021)'s.
-        """
-        if not {"instellation", "radius"} <= self.region.keys():
-            raise InputError("eta_earth needs a model over instellation and radius.")
-        whole = complete_box({"radius": radius}, self.region)
-        boxes, weights = habitable_zone.zone_boxes(zone, teff)
-        draws = sum(
-            w * self._rate_draws(whole | box) for w, box in zip(weights, boxes, strict=True)
-        )
-        reached = [whole | box for box in [*boxes, {"teff": teff}]]
-        return Estimate(
-            np.asarray(draws),
-            "planets per star",
-            (
-                f"{zone} zone",
-                describe({"radius": whole["radius"], "teff": teff}),
-                *self.about["corrections"],
-            ),
-            extrapolated=any(map(self._is_extrapolated, reached)),
-            is_upper_limit=self._is_upper_limit(whole),
-        )
-
-    def estimates(self) -> dict[str, Estimate]:
-        """The parameters, then the customary rates that the model's axes allow."""
-        return dict(self._estimates)
-
-    @cached_property
-    def _estimates(self) -> dict[str, Estimate]:
-        found = {"f0": self.rate(**self.region)}
-        if planet_part(self.region) != self.region:
-            # F0 is for stars spread evenly over the stellar range. This is for the sample's own.
-            found = {"total": self.rate()} | found
-        if not self.about["upper_limit"]:
-            found |= {n: Estimate(self.posterior[n].to_numpy()) for n in self.model.priors}
-        rates: dict[str, Callable[[], Estimate]] = {}
-        if EARTH.keys() <= self.region.keys():
-            rates["gamma_earth"] = partial(self.density, **EARTH)
-            rates |= {name: partial(self.rate, **box) for name, box in STANDARD_BOXES.items()}
-        if {"instellation", "radius"} <= self.region.keys():
-            rates |= {f"eta_earth_{z}": partial(self.eta_earth, z) for z in habitable_zone.ZONES}
-        for name, rate in rates.items():
-            # A user's own density need not be defined beyond its region.
-            with suppress(InputError), np.errstate(invalid="ignore"):
-                found[name] = rate()
-        return found
+        return self.facts.upper_limit
 
     @property
     def aic(self) -> float:
         """Akaike's criterion for the mean catalog, which counts candidates by their reliability."""
-        if self.about["upper_limit"]:
+        if self.facts.log_likelihood is None:
             raise InputError("A fit with no planets has no AIC.")
-        return float(2 * len(self.posterior.data_vars) - 2 * self.about["log_likelihood"])
+        return float(2 * len(self.posterior.data_vars) - 2 * self.facts.log_likelihood)
 
     def check(self, axis: str) -> pd.DataFrame:
         """Observed against predicted counts, in bins along one axis.
@@ -196,24 +140,33 @@ class PopulationFit(Fit):
         }
 
     def summary(self) -> dict[str, Any]:
-        facts = ("planets", "mean_planets", "catalogs", "model", "prior_dominated", "warnings")
-        summary = {name: dict(entry) for name, entry in self._entries.items()}
-        aic = {} if self.about["upper_limit"] else {"aic": self.aic}
-        return summary | {name: self.about[name] for name in facts} | aic
+        facts = self.facts
+        summary: dict[str, Any] = {name: dict(entry) for name, entry in self._entries.items()}
+        summary |= {
+            "planets": facts.planets,
+            "mean_planets": facts.mean_planets,
+            "catalogs": facts.catalogs,
+            "model": facts.model,
+            "prior_dominated": facts.mean_planets < FEW_PLANETS,
+            "warnings": self.warnings,
+        }
+        return summary if facts.upper_limit else summary | {"aic": self.aic}
 
     def display(self) -> tuple[str, pd.DataFrame, list[str]]:
-        fitted = f"{self.about['model']} fitted to {counted(self.about['planets'], 'candidate')}"
-        heading = ", ".join([fitted, *self.about["corrections"]])
+        fitted = f"{self.facts.model} fitted to {counted(self.facts.planets, 'candidate')}"
+        heading = ", ".join([fitted, *self.facts.corrections])
         return heading, summary_table(self.summary()), self.warnings
 
     def plot(
         self, ax: "Axes | None" = None, axis: str | None = None, show: str = "counts"
     ) -> "Axes":
         """Along one axis: predicted against observed "counts", or the marginal "rate"."""
-        views = {"counts": plots.plot_counts, "rate": plots.plot_marginal_rate}
         name = axis or next(iter(self.region))
-        choose("axis", name, self.region)
-        return choose("view", show, views)(self, name, ax)
+        limits = choose("axis", name, self.region)
+        choose("view", show, dict.fromkeys(["counts", "rate"]))
+        if show == "counts":
+            return plots.plot_counts(self.check(name), name, ax)
+        return plots.plot_marginal_rate(lambda x: self.density(**{name: x}).draws, name, limits, ax)
 
 
 def compare_models(fits: Mapping[str, PopulationFit]) -> pd.DataFrame:
@@ -221,10 +174,10 @@ def compare_models(fits: Mapping[str, PopulationFit]) -> pd.DataFrame:
     if not isinstance(fits, Mapping):
         raise InputError('Give the fits by name, as in {"simple": one, "broken": other}.')
     planet_regions = {
-        (describe(dict(sorted(planet_part(fit.region).items()))), fit.about["errors"])
+        (describe(dict(sorted(planet_part(fit.region).items()))), fit.facts.errors)
         for fit in fits.values()
     }
-    planets = [fit.about["mean_planets"] for fit in fits.values()]
+    planets = [fit.facts.mean_planets for fit in fits.values()]
     if len(planet_regions) != 1 or np.ptp(planets) > 1e-9:
         raise InputError("AIC compares only fits of the same catalogs, region and errors.")
     table = pd.DataFrame(

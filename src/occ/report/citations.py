@@ -1,7 +1,7 @@
 """Whose work an analysis rests on."""
 
 from occ.analysis.inputs import PUBLIC
-from occ.analysis.result import Analysis
+from occ.analysis.result import Results
 
 _SPATIAL_PAPER = (
     "On Study of the Occurrence of Earth-Size Planets in Kepler Mission Using Spatial Poisson "
@@ -25,7 +25,7 @@ _WORKS = {
 }
 
 
-def citations(analysis: Analysis) -> list[tuple[str, str]]:
+def citations(analysis: Results) -> list[tuple[str, str]]:
     """Each reference that applies, and what it is for."""
     summary = analysis.summary()
     settings = summary["settings"]

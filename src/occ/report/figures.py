@@ -9,15 +9,15 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from occ.analysis.result import Analysis
+from occ.analysis.result import Results
 from occ.missions.kepler import star_plots
 from occ.missions.kepler.vetting.false_alarms import FalseAlarms
 from occ.population.results import PopulationFit
 from occ.spatial.result import SpatialFit
 from occ.support.progress import track
 from occ.survey.axes import axis
-from occ.survey.cells import CellFit
-from occ.survey.fits import Posterior
+from occ.survey.cell_fits import CellFit
+from occ.survey.posteriors import Facts, Posterior
 
 _SIZE, _DOTS_PER_INCH = (5.6, 4.2), 130
 _WIDEST_IN_A_COLUMN = 9
@@ -57,12 +57,12 @@ class Panel:
         return base64.b64encode(content.getvalue()).decode()
 
 
-def _corner(subject: str, fit: Posterior, parameters: int) -> Panel:
+def _corner(subject: str, fit: Posterior[Facts], parameters: int) -> Panel:
     caption = f"{subject}: the parameters' joint posterior, with 68% and 95% contours."
     return Panel(caption, fit.plot_corner, max(5.0, 1.5 * parameters))
 
 
-def _sample(analysis: Analysis) -> Iterator[Panel]:
+def _sample(analysis: Results) -> Iterator[Panel]:
     tables = analysis.tables
     if "cuts" in tables:
         yield Panel(
@@ -83,7 +83,7 @@ def _population(fit: PopulationFit) -> Iterator[Panel]:
     yield _corner("The population", fit, len(fit.posterior.data_vars))
 
 
-def _rates(analysis: Analysis) -> Iterator[Panel]:
+def _rates(analysis: Results) -> Iterator[Panel]:
     yield Panel("The candidates, over the survey's completeness.", analysis.plot)
     first = analysis.fit()
     known = first.summary()
@@ -97,7 +97,7 @@ def _rates(analysis: Analysis) -> Iterator[Panel]:
             )
     for estimator in analysis.fits:
         fit = analysis.fit(estimator)
-        if isinstance(fit, PopulationFit) and not fit.about["upper_limit"]:
+        if isinstance(fit, PopulationFit) and not fit.facts.upper_limit:
             yield from _population(fit)
         if isinstance(fit, CellFit):
             yield Panel(f"The {estimator} rate in each cell.", fit.plot)
@@ -108,20 +108,20 @@ def _rates(analysis: Analysis) -> Iterator[Panel]:
             yield Panel("The spatial model's chains.", fit.plot_trace)
 
 
-def _vetting(analysis: Analysis) -> Iterator[Panel]:
+def _vetting(analysis: Results) -> Iterator[Panel]:
     fits = analysis.rate_fits
     for fit in fits.values():
-        subject = fit.about["quantity"]
+        subject = fit.facts.quantity
         yield Panel(f"{subject}: the fit, over the measured rates.", fit.plot)
         yield Panel(f"{subject}: each cell's residual.", partial(fit.plot, show="residuals"))
     if "effectiveness" in fits:
         pair = FalseAlarms(fits["effectiveness"], fits["observed_rate"])
         yield Panel("Reliability against false alarms.", pair.plot)
     for fit in fits.values():
-        yield _corner(fit.about["quantity"], fit, len(fit.posterior.data_vars))
+        yield _corner(fit.facts.quantity, fit, len(fit.posterior.data_vars))
 
 
-def draw_all(analysis: Analysis) -> dict[str, list[tuple[str, str, bool]]]:
+def draw_all(analysis: Results) -> dict[str, list[tuple[str, str, bool]]]:
     """Each part's captions and images, and whether each needs the page's whole width."""
     parts = {"sample": _sample, "rates": _rates, "vetting": _vetting}
     panels = [(name, panel) for name, choose in parts.items() for panel in choose(analysis)]

@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 from jinja2 import StrictUndefined, Template
 
-from occ.analysis.result import Analysis
+from occ.analysis.result import Results
 from occ.analysis.summary import TREATMENTS
-from occ.binned.fitting import BinnedFit
+from occ.binned.result import BinnedFit
 from occ.report.citations import citations
 from occ.report.figures import draw_all
 from occ.survey.estimates import format_summary
-from occ.survey.fits import quantities
+from occ.survey.posteriors import quantities
 
 MEANINGS = {
     "f0": "planets per star in the fitted region, for stars spread evenly over any stellar range",
@@ -31,12 +31,12 @@ MEANINGS = {
 }
 
 
-def _convergence(analysis: Analysis, summary: dict[str, Any]) -> pd.DataFrame:
+def _convergence(analysis: Results, summary: dict[str, Any]) -> pd.DataFrame:
     blocks = {
         f"{estimator}, {TREATMENTS[treatment].lower()}": summary[estimator][treatment]
         for estimator, treatments in analysis.fits.items()
         for treatment in treatments
-    } | {fit.about["quantity"].lower(): fit.summary() for fit in analysis.rate_fits.values()}
+    } | {fit.facts.quantity.lower(): fit.summary() for fit in analysis.rate_fits.values()}
     rows = {}
     for name, block in blocks.items():
         if checked := [entry for entry in quantities(block).values() if "rhat" in entry]:
@@ -62,7 +62,7 @@ def _changes(settings: dict[str, str], other: dict[str, Any]) -> str:
     return "; ".join(f"{key} = {theirs.get(key, 'none')}" for key in keys)
 
 
-def render(analysis: Analysis) -> str:
+def render(analysis: Results) -> str:
     """The report, as one HTML page that needs no other file."""
     summary = analysis.summary()
     heading, table, _ = analysis.display()
@@ -79,6 +79,7 @@ def render(analysis: Analysis) -> str:
         summary=summary,
         heading=heading,
         answer=format_summary(answer),
+        answer_is_extrapolated=answer["extrapolated"],
         treatment=TREATMENTS[analysis.treatment],
         estimator=first,
         table=table,

@@ -3,30 +3,25 @@
 import numpy as np
 import pandas as pd
 
-from occ.missions.kepler.noise import CUT_ADVICE
-from occ.support.columns import numbers, refuse_rows
-from occ.support.notes import counted, note
-from occ.support.types import Matrix
+from occ.support.columns import numbers, require_columns, source_of
+from occ.support.constants import AU_PER_SOLAR_RADIUS
+from occ.support.errors import InputError
+from occ.support.types import Matrix, Vector
+from occ.survey.orbits import semi_major_axis, stellar_mass
 
-SOLAR_RADII_PER_EARTH_RADIUS = 0.0091640
-# The pipeline's expected MES over depth / one-sigma depth (Burke & Catanzarite 2017).
-MES_CORRECTION = 1.003
-LIMB_COLUMNS = [f"limbdark_coeff{n}" for n in range(1, 5)]
-_LINEAR_LIMB_LAW = (0.0, 0.6, 0.0, 0.0)
+CUT_ADVICE = 'Remove them, or apply the standard cuts with cuts = "bryson2020".'
 
 
-def limb_darkening(stars: pd.DataFrame) -> Matrix:
-    """The four coefficients of each star."""
-    if not any(column in stars for column in LIMB_COLUMNS):
-        note(
-            "The table has no limb darkening, so the linear law with u = 0.6 is assumed for "
-            f"{counted(len(stars), 'star')}."
-        )
-        return np.tile(_LINEAR_LIMB_LAW, (len(stars), 1))
+def star_sizes(stars: pd.DataFrame) -> tuple[Vector, Vector]:
+    """Each star's radius and mass."""
+    require_columns(stars, ["radius"])
+    if stars.empty:
+        raise InputError(f"{source_of(stars)}: there are no stars in the sample.")
+    radius = numbers(stars, "radius", 0, 5000, positive=True, noun="star", advice=CUT_ADVICE)
+    return radius, stellar_mass(stars)
 
-    limb = np.column_stack(
-        [numbers(stars, column, -20, 20, noun="star", advice=CUT_ADVICE) for column in LIMB_COLUMNS]
-    )
-    dark = limb @ (np.arange(1, 5) / np.arange(5, 9)) >= 1
-    refuse_rows(stars, dark, "limbdark_coeff1 to 4 that leave the star no light", noun="star")
-    return limb
+
+def transit_geometry(radius: Vector, mass: Vector, period: Matrix) -> tuple[Matrix, Matrix]:
+    """The chance of a transit, and a central one's duration in hours, shape (star, period)."""
+    ratio = radius[:, None] * AU_PER_SOLAR_RADIUS / semi_major_axis(period, mass[:, None])
+    return np.minimum(ratio, 1), ratio * (24 / np.pi * period)

@@ -1,6 +1,7 @@
 """The steps that turn a table of chances into a completeness map."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -14,8 +15,9 @@ from occ.support.errors import InputError
 from occ.support.types import Integers, Matrix, Vector
 from occ.survey import orbits
 from occ.survey.axes import axis
-from occ.survey.maps import knots
-from occ.tables.reading import Source
+from occ.survey.maps import Coordinates, knots, with_stars
+from occ.survey.star_sets import StarSet
+from occ.tables.reading import AstropyTable, Source, read_table
 from occ.tables.stars import read_stars
 
 Hosts = Mapping[str, float] | Source | Literal[False] | None
@@ -38,13 +40,24 @@ def coordinate(table: pd.DataFrame, name: str, column: str) -> Vector:
     return numbers(table, column, positive=not axis(name).in_dex)
 
 
-def empty_map(coordinates: Sequence[dict[str, Any]], stars: int | Source) -> xr.Dataset:
-    if isinstance(stars, pd.DataFrame):
-        stars = len(stars)
-    count = limits.check_count("stars", stars, _MOST_STARS)
-    grid = xr.Dataset(coords=coordinates[0] | coordinates[1], attrs={"stars": count})
+def sample_of(stars: int | pd.DataFrame) -> StarSet:
+    """A user's table of stars, or their number."""
+    if isinstance(stars, pd.DataFrame | AstropyTable):
+        # Any table will do to count the stars, but a reader knows more names for their key.
+        table = read_table(stars)
+        with suppress(InputError):
+            table = read_stars(table)
+        sample = StarSet.of(table)
+    else:
+        sample = StarSet(stars)
+    limits.check_count("stars", sample.count, _MOST_STARS)
+    return sample
+
+
+def empty_map(axes: Sequence[Coordinates], stars: StarSet) -> xr.Dataset:
+    grid = xr.Dataset(coords=axes[0] | axes[1])
     limits.check_limit("map cells", np.prod([*grid.sizes.values()], dtype=float), limits.MAP_CELLS)
-    return grid
+    return with_stars(grid, stars)
 
 
 def refuse_holes(

@@ -1,4 +1,4 @@
-"""The first axis of a Kepler map, as the periods at which to take each star's completeness."""
+"""The first axis of a search's map, as the periods at which to take each star's completeness."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,9 +7,7 @@ import numpy as np
 
 from occ.support.types import Integers, Matrix, Vector
 from occ.survey import orbits
-
-# The longest period at which DR25's completeness was measured.
-LONGEST_MEASURED_PERIOD = 500.0
+from occ.survey.boxes import Range
 
 
 @dataclass(frozen=True)
@@ -23,27 +21,32 @@ class PeriodAxis:
         """The same axis, for some of the stars."""
         return self
 
-    def periods(self, mass: Vector) -> tuple[Matrix, Matrix | None]:
-        """The periods, with one row or one for each star; and any weight on their completeness."""
-        return self.points[None, :], None
+    def periods(self) -> tuple[Matrix, Matrix]:
+        """The periods and a weight on their completeness, with one row or one for each star."""
+        return self.points[None, :], np.ones((1, len(self.points)))
 
 
 @dataclass(frozen=True)
 class InstellationAxis:
-    """The periods at which each star's planets receive some instellations."""
+    """The periods at which each star's planets receive some instellations.
+
+    Past the ``measured`` periods, completeness is 0 or, with ``hold_beyond``, constant.
+    """
 
     points: Vector
+    mass: Vector
     luminosity: Vector
+    measured: Range
     hold_beyond: bool
     name = "instellation"
 
     def take(self, stars: Integers) -> Self:
-        return replace(self, luminosity=self.luminosity[stars])
+        return replace(self, mass=self.mass[stars], luminosity=self.luminosity[stars])
 
-    def periods(self, mass: Vector) -> tuple[Matrix, Matrix | None]:
-        period = orbits.period_at(self.points, mass[:, None], self.luminosity[:, None])
-        weight = None if self.hold_beyond else (period <= LONGEST_MEASURED_PERIOD).astype(float)
-        return np.minimum(period, LONGEST_MEASURED_PERIOD), weight
+    def periods(self) -> tuple[Matrix, Matrix]:
+        period = orbits.period_at(self.points, self.mass[:, None], self.luminosity[:, None])
+        longest = self.measured[1]
+        return np.minimum(period, longest), ((period <= longest) | self.hold_beyond).astype(float)
 
 
 OrbitAxis = PeriodAxis | InstellationAxis

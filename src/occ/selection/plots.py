@@ -7,7 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from occ.survey.boxes import Box, span
-from occ.survey.maps import knots, map_axes
+from occ.survey.completeness_map import CompletenessMap
+from occ.survey.maps import knots
 from occ.survey.plotting import SEQUENTIAL, given_or_new, label_axis
 
 if TYPE_CHECKING:
@@ -30,9 +31,9 @@ def plot_completeness(
     """
     from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
-    names = map_axes(completeness)[-2:]
-    total = completeness["total"].to_numpy()
-    mean = total.reshape(-1, *total.shape[-2:]).sum(axis=0).T / completeness.attrs["stars"]
+    checked = CompletenessMap(completeness)
+    names = list(checked.planet_axes)
+    mean = checked.values.sum(axis=0).T / (checked.stars.count if checked.stars else 1)
     x, y = (knots(completeness, name) for name in names)
     view = span(dict(zip(names, (x, y), strict=True))) | (region or {})
     top = mean.max() or 1.0

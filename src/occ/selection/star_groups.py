@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,12 @@ from occ.support.columns import numbers, refuse_rows
 from occ.support.errors import InputError, choose
 from occ.support.types import Array, Integers, Vector
 from occ.survey.axes import STELLAR_AXES, check_grid
+from occ.survey.boxes import Box
 from occ.survey.cells import cell_index
-from occ.survey.maps import cell_coordinates
+from occ.survey.map_axes import HostAxis
+from occ.survey.maps import Coordinates, cell_centres, cell_coordinates, with_stars
 from occ.survey.orbits import stellar_mass
+from occ.survey.star_sets import StarSet
 
 
 def stellar_values(stars: pd.DataFrame, name: str) -> Vector:
@@ -24,45 +27,40 @@ def stellar_values(stars: pd.DataFrame, name: str) -> Vector:
     return stellar_mass(stars) if name == "star_mass" else numbers(stars, name, noun="star")
 
 
-def sample_attributes(stars: pd.DataFrame) -> dict[str, Any]:
-    """What a map remembers of its stars: their IDs, and how far they reach on each stellar axis."""
-    attributes: dict[str, Any] = {}
-    if "kepid" in stars and pd.api.types.is_integer_dtype(stars["kepid"]):
-        attributes["kepids"] = np.sort(stars["kepid"].dropna().to_numpy(np.int64))
+def stellar_ranges(stars: pd.DataFrame) -> Box:
+    """How far the stars reach on each stellar axis that their table has."""
+    ranges = {}
     for name in STELLAR_AXES:
         column = stars.get(name.removeprefix("star_"))
         if column is not None and (values := pd.to_numeric(column, errors="coerce")).notna().any():
-            attributes |= {
-                f"{name}_lowest": float(values.min()),
-                f"{name}_highest": float(values.max()),
-            }
-    return attributes
+            ranges[name] = float(values.min()), float(values.max())
+    return ranges
 
 
 @dataclass(frozen=True)
 class StarGroups:
     """The rows of the stars in each cell. With no stellar axis, one group holds them all."""
 
+    stars: StarSet
+    ranges: Box
     members: list[Integers]
-    name: str | None = None
-    edges: Vector | None = None
-    means: Vector | None = None
+    host_axis: HostAxis | None = None
 
     @classmethod
     def of(cls, stars: pd.DataFrame, by: Mapping[str, ArrayLike] | None) -> Self:
+        sample, ranges = StarSet.of(stars), stellar_ranges(stars)
         if by is None:
-            return cls([np.arange(len(stars))])
+            return cls(sample, ranges, [np.arange(len(stars))])
         if not isinstance(by, Mapping) or len(by) != 1:
             raise InputError('by must give the edges of one stellar axis, as {"teff": [...]}.')
         ((name, given),) = by.items()
         values, edges = stellar_values(stars, name), check_grid(name, given)
-        # Leaving them out here would still leave their planets in the fit.
         refuse_rows(
             stars,
             (values < edges[0]) | (values > edges[-1]),
             f"a {name} outside {edges[0]:g} to {edges[-1]:g}",
             noun="star",
-            advice="Widen the edges, or remove these stars before reading the candidates.",
+            advice="Widen the edges, or remove these stars.",
         )
         cell = cell_index(edges, values)
         members: list[Integers] = [np.flatnonzero(cell == index) for index in range(len(edges) - 1)]
@@ -70,20 +68,25 @@ class StarGroups:
             values[rows].mean() if len(rows) else edges[index : index + 2].mean()
             for index, rows in enumerate(members)
         ]
-        return cls(members, name, edges, np.array(means))
+        counts = np.array([len(rows) for rows in members])
+        return cls(sample, ranges, members, HostAxis(name, edges, np.array(means), counts))
 
     def __len__(self) -> int:
         return len(self.members)
 
-    def as_map(self, sums: Array, coordinates: dict[str, Any]) -> xr.Dataset:
-        """A map from detection and total sums, shape (2, group, x, y)."""
-        dimensions, counts = tuple(coordinates), [len(rows) for rows in self.members]
-        if self.name is None or self.edges is None:
+    def as_map(self, sums: Array, axes: Coordinates) -> xr.Dataset:
+        """A map from detection and total sums, shape (2, group, x, y), on the planet's axes."""
+        dimensions, coordinates, host_cells = tuple(axes), dict(axes), {}
+        if (host := self.host_axis) is None:
             sums = sums[:, 0]
         else:
-            dimensions = (self.name, *dimensions)
-            coordinates = coordinates | cell_coordinates(self.name, self.edges)
-            coordinates[f"{self.name}_mean"] = (self.name, self.means)
-            coordinates[f"{self.name}_stars"] = (self.name, counts)
-        variables = {"detection": (dimensions, sums[0]), "total": (dimensions, sums[1])}
-        return xr.Dataset(variables, coordinates, attrs={"stars": sum(counts)})
+            dimensions = (host.name, *dimensions)
+            coordinates |= cell_coordinates(host.name, host.edges, "host")
+            coordinates[f"{host.name}_mean"] = (host.name, host.means)
+            coordinates[f"{host.name}_stars"] = (host.name, host.stars)
+            host_cells[host.name] = np.empty(self.stars.count)
+            for rows, centre in zip(self.members, cell_centres(host.name, host.edges), strict=True):
+                host_cells[host.name][rows] = centre
+        detection, total = sums
+        variables = {"detection": (dimensions, detection), "total": (dimensions, total)}
+        return with_stars(xr.Dataset(variables, coordinates), self.stars, self.ranges, host_cells)

@@ -1,4 +1,4 @@
-"""A Kepler-like survey of a known population.
+"""A transit survey of a known population.
 
 Each planet is followed through transit, detection and vetting on its own. No completeness map is
 involved, so a fit that finds the truth checks the map too.
@@ -6,153 +6,103 @@ involved, so a fit that finds the truth checks the map too.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from occ.missions.kepler import smearing
-from occ.missions.kepler.efficiency import gamma_curve
-from occ.missions.kepler.searched_stars import Survey
+from occ.missions.kepler.search import KeplerSearch
 from occ.missions.kepler.simulated_stars import KEPLER_STARS, simulate_stars
 from occ.missions.kepler.simulated_tces import SimulatedTCEs, simulate_tces
-from occ.missions.kepler.vetting.published import VETTING
-from occ.population.models import Factor, Model, as_model, product_nodes
-from occ.population.results import PopulationFit
-from occ.reference.completeness import transit_depth
-from occ.selection import geometry
+from occ.missions.kepler.vetting.published import vetting_function
+from occ.population.models import Factor, Model
+from occ.selection.geometry import star_sizes, transit_geometry
+from occ.selection.search import Search, host_keys, named
 from occ.selection.star_groups import stellar_values
-from occ.support import limits
+from occ.simulate.truth import Population
+from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError
+from occ.support.notes import collect_notes, counted
 from occ.support.seeds import generator
-from occ.support.types import Matrix, Vector
 from occ.survey import orbits
-from occ.survey.axes import axis
 from occ.survey.boxes import Box
+from occ.survey.identity import star_keys
+from occ.tables.hosts import host_columns
 
-_THRESHOLD = 7.1
 # With radius errors, the population goes on this many of them beyond the model's region.
 _ERRORS_BEYOND = 4
-_CELLS = 2**18
+_DEFAULT_SEARCH = KeplerSearch(efficiency="gamma")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class SimulatedSurvey:
-    """The tables that a survey would publish, and the ``truth``, which answers like a fit.
+    """The tables that a survey would publish, its ``search``, and the ``truth``.
 
-    Its completeness is ``efficiency="gamma"`` with the published vetting function. ``real`` marks
-    the ``candidates`` that are planets.
+    ``real`` marks the ``candidates`` that are planets. The truth answers ``rate`` like a fit.
     """
 
     stars: pd.DataFrame
     candidates: pd.DataFrame
     tces: SimulatedTCEs | None
-    truth: PopulationFit
+    truth: Population
+    search: Search
+
+    def __repr__(self) -> str:
+        found = counted(len(self.candidates), "candidate")
+        return f"A simulated survey with {found} of {self.truth!r}"
 
 
-def _truth(model: Model, values: Mapping[str, float], stars: pd.DataFrame) -> PopulationFit:
-    names = ["f0", *model.priors]
-    if set(values) != set(names):
-        raise InputError(f"The truth needs a value for each of {', '.join(names)}.")
-    posterior = xr.Dataset({name: (("chain", "draw"), [[float(values[name])]]) for name in names})
-    about: dict[str, Any] = {
-        "region": model.region,
-        "corrections": ["the truth"],
-        "warnings": [],
-        "upper_limit": False,
-    }
-    about["hosts"] = {
-        name: {"values": stellar_values(stars, name), "stars": np.ones(len(stars))}
-        for name in model.region
-        if axis(name).stellar
-    }
-    truth = PopulationFit(posterior, xr.Dataset(), about)
-    truth.model = model
-    return truth
-
-
-def _scatter_planets(
-    factor: Factor, parameters: Matrix, region: Box, count: int, random: np.random.Generator
-) -> dict[str, Vector]:
-    """Coordinates drawn from one factor, evaluated on very fine cells."""
-    cells = round(_CELLS ** (1 / len(factor.region))) if len(factor.region) > 1 else 4096
-    edges = [np.log(np.geomspace(*region[name], cells + 1)) for name in factor.region]
-    logs, _ = product_nodes([(e[:-1] + e[1:]) / 2 for e in edges], [np.diff(e) for e in edges])
-    shape = factor.log_shape(parameters, logs)[0]
-    chance = np.exp(shape - shape.max())
-    chosen = logs[:, random.choice(len(chance), count, p=chance / chance.sum())]
-    return {
-        name: np.exp(row + (e[1] - e[0]) * (random.random(count) - 0.5))
-        for name, row, e in zip(factor.region, chosen, edges, strict=True)
-    }
-
-
-def _planets(
-    truth: PopulationFit, stars: pd.DataFrame, region: Box, random: np.random.Generator
+def _transiting(
+    truth: Population, stars: pd.DataFrame, region: Box, random: np.random.Generator
 ) -> pd.DataFrame:
-    """Every planet in the region, seen or not, with the row of its ``host``."""
-    model = truth.model
-    shape = np.array([[truth.draws(name)[0] for name in model.priors]])
-    per_star = np.full(len(stars), truth.rate(**region).median)
-    parts = list(zip(model.factors, model.columns, strict=True))
-    for factor, columns in (part for part in parts if part[0].stellar):
-        (name,) = factor.region
-        logs = axis(name).log(stellar_values(stars, name))[None, :]
-        whole = factor.log_amount(shape[:, columns], factor.region)
-        per_star *= np.exp(factor.log_shape(shape[:, columns], logs)[0] - whole)
-    limits.check_limit("simulated planets", per_star.sum(), limits.TABLE_ROWS)
-    planets: dict[str, Any] = {"host": np.repeat(np.arange(len(stars)), random.poisson(per_star))}
-    for factor, columns in (part for part in parts if not part[0].stellar):
-        planets |= _scatter_planets(factor, shape[:, columns], region, len(planets["host"]), random)
-    return pd.DataFrame(planets)
-
-
-def _detected(
-    planets: pd.DataFrame, stars: pd.DataFrame, survey: Survey, random: np.random.Generator
-) -> pd.DataFrame:
-    """The planets that transit and cross the threshold, with whether the vetter ``passed`` each."""
-    host = planets["host"].to_numpy()
+    """The planets in the region that transit, with their hosts' keys."""
+    host, planets = truth.draw_planets(region, random)
+    radius, mass = (values[host] for values in star_sizes(stars))
     if "period" not in planets:
-        light = orbits.luminosity(survey.radius, stellar_values(stars, "teff"))[host]
-        period = orbits.period_at(planets["instellation"].to_numpy(), survey.mass[host], light)
-        planets = planets.assign(period=period)
-    period = planets[["period"]].to_numpy()
-    chance, duration = orbits.transit_geometry(survey.radius[host], survey.mass[host], period)
-    transits = random.random(len(planets)) < chance[:, 0]
-    planets, period, hosts = planets[transits], period[transits], survey.take(host[transits])
-
-    one_sigma, window = hosts.noise.at(period, duration[transits], "numpy")
-    size = planets["radius"].to_numpy() * geometry.SOLAR_RADII_PER_EARTH_RADIUS
-    depth = geometry.MES_CORRECTION * transit_depth(hosts.radius / size, hosts.limb, np.ones(1))
-    mes = (depth / one_sigma)[:, 0] * random.beta(*smearing.beta_shapes(hosts.slope))
-    found = random.random(len(mes)) < window[:, 0] * gamma_curve(mes)
-    return planets.assign(
-        kepid=stars["kepid"].to_numpy()[host[transits]],
-        mes=np.maximum(mes + random.standard_normal(len(mes)), _THRESHOLD),
-        passed=random.random(len(mes)) < VETTING(period[:, 0], mes),
-    )[found]
+        light = orbits.luminosity(radius, stellar_values(stars, "teff")[host])
+        planets["period"] = orbits.period_at(planets["instellation"], mass, light)
+    chance = transit_geometry(radius, mass, planets["period"][:, None])[0]
+    transits = random.random(len(host)) < chance[:, 0]
+    coordinates = {name: planets[name][transits] for name in ("period", "radius")}
+    return host_keys(stars, host[transits]).assign(**coordinates)
 
 
 def _published(
     found: pd.DataFrame, stars: pd.DataFrame, error: float, random: np.random.Generator
 ) -> pd.DataFrame:
     """The candidates as a catalog lists them: measured, and with their hosts' properties."""
-    hosts = stars.set_index("kepid", drop=False).loc[found["kepid"]]
-    period, mass = found["period"].to_numpy(), orbits.stellar_mass(hosts)
-    light = orbits.luminosity(hosts["radius"].to_numpy(), stellar_values(hosts, "teff"))
+    rows, keys = Search.host_rows(stars, found), star_keys(stars)
     radius = found["radius"].to_numpy() * random.lognormal(0, error, len(found))
-    table = found[["kepid", "period", "mes", "fpp", "real"]].assign(
+    own = {
+        name: found[name].to_numpy() for name in ("period", "mes", "fpp", "real") if name in found
+    }
+    table = host_keys(stars, rows).assign(
+        **own,
         radius=radius,
         radius_err1=radius * np.expm1(error),
         radius_err2=radius * np.expm1(-error),
-        instellation=orbits.instellation(period, mass, light),
-        star_mass=mass,
-        **{str(name): column.to_numpy() for name, column in hosts.filter(["teff", "feh"]).items()},
     )
-    table = table.sort_values(["kepid", "period"], ignore_index=True)
+    table = table.assign(**host_columns(table, stars.take(rows)))
+    table = table.sort_values([keys[0], "period"], ignore_index=True)
     table.attrs = {"source": "simulated candidates"}
     return table
+
+
+def _with_false_alarms(
+    detected: pd.DataFrame,
+    stars: pd.DataFrame,
+    search: Search,
+    seed: int | None,
+    random: np.random.Generator,
+) -> tuple[pd.DataFrame, SimulatedTCEs]:
+    """The candidates with the false alarms that the vetter passes; and every table of TCEs."""
+    if not isinstance(search, KeplerSearch):
+        raise InputError("Only Kepler's false alarms can be simulated. Set impostors=False.")
+    vetting = vetting_function(search.vetting) or (lambda period, mes: 1.0)
+    tces = simulate_tces(stars, detected, vetting=vetting, seed=seed)
+    passed = detected[detected["passed"]]
+    # The FPP knows nothing of false alarms, which get one like any other candidate's.
+    leaked = tces.leaked.assign(fpp=random.choice(passed["fpp"], len(tces.leaked)), real=False)
+    return pd.concat([passed, leaked.assign(passed=True)], ignore_index=True), tces
 
 
 def simulate_survey(
@@ -160,42 +110,40 @@ def simulate_survey(
     truth: Mapping[str, float],
     stars: int | pd.DataFrame = KEPLER_STARS,
     *,
+    search: Search = _DEFAULT_SEARCH,
     impostors: bool = True,
     radius_error: float = 0.0,
-    seed: int | None = None,
+    seed: int | None = DEFAULT_SEED,
 ) -> SimulatedSurvey:
     """Observe a population, given as a model and a value for ``f0`` and each of its parameters.
 
-    ``stars`` is a table, or a number of stars to simulate. With ``impostors``, false alarms and
-    astrophysical false positives join the candidates, and the TCE tables are made too; the model
-    must then reach past 50 days. ``radius_error`` is the scatter of each measured ln(radius).
+    ``stars`` is a table, or a number of Kepler's stars to simulate. ``search`` decides which
+    planets are found: by default Kepler's, with ``efficiency="gamma"`` and the published vetting.
+    With ``impostors``, false alarms and astrophysical false positives join the candidates, and the
+    TCE tables are made too; the model must then reach past 50 days. ``radius_error`` is the scatter
+    of each measured ln(radius).
     """
-    if not isinstance(stars, pd.DataFrame):
-        stars = simulate_stars(stars, seed=seed)
-    known, random = _truth(as_model(model), truth, stars), generator(seed, "survey")
+    table = named(stars) if isinstance(stars, pd.DataFrame) else simulate_stars(stars, seed=seed)
+    known, random = Population(model, truth, table), generator(seed, "survey")
     region = known.region
     if "radius" not in region or len(region.keys() & {"period", "instellation"}) != 1:
         raise InputError("A transit survey needs a model over radius, and period or instellation.")
     reach = np.exp(_ERRORS_BEYOND * radius_error)
     region["radius"] = region["radius"][0] / reach, region["radius"][1] * reach
-    survey = Survey.of(stars, "gamma", smear=True, noise=None)
 
-    def observe() -> pd.DataFrame:
-        return _detected(_planets(known, stars, region, random), stars, survey, random)
+    def observe(*, real: bool) -> pd.DataFrame:
+        # A map of the same stars says what the search assumes, once.
+        with collect_notes():
+            found = search.observe(table, _transiting(known, table, region, random), random)
+        fpp = random.beta(0.25, 1.5, len(found)) / 2 if impostors else 0.0
+        return found.assign(fpp=fpp, real=real)
 
-    def with_fpp(table: pd.DataFrame, real: bool) -> pd.DataFrame:
-        return table.assign(fpp=impostors * random.beta(0.25, 1.5, len(table)) / 2, real=real)
-
-    detected, tces = with_fpp(observe(), real=True), None
+    detected, tces = observe(real=True), None
     if impostors:
         # Mimics at odds of FPP to each planet make the FPP the true chance of being one.
-        mimics = with_fpp(observe(), real=False)
+        mimics = observe(real=False)
         mimics = mimics[random.random(len(mimics)) < mimics["fpp"] / (1 - mimics["fpp"])]
         detected = pd.concat([detected, mimics], ignore_index=True)
-        tces = simulate_tces(stars, detected, seed=seed)
-        passed = detected[detected["passed"]]
-        # The FPP knows nothing of false alarms, which get one like any other candidate's.
-        leaked = tces.leaked.assign(fpp=random.choice(passed["fpp"], len(tces.leaked)), real=False)
-        detected = pd.concat([passed, leaked.assign(passed=True)], ignore_index=True)
-    candidates = _published(detected[detected["passed"]], stars, radius_error, random)
-    return SimulatedSurvey(stars, candidates, tces, known)
+        detected, tces = _with_false_alarms(detected, table, search, seed, random)
+    candidates = _published(detected[detected["passed"]], table, radius_error, random)
+    return SimulatedSurvey(table, candidates, tces, known, search)

@@ -9,6 +9,7 @@ from occ.kernels import Backend
 from occ.spatial.fitting import fit_tabulated
 from occ.spatial.result import SpatialFit
 from occ.support import limits
+from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError
 from occ.support.progress import track
 from occ.support.seeds import generator
@@ -26,16 +27,16 @@ def _held_out_scores(
     from scipy.special import logsumexp
     from scipy.stats import poisson
 
-    pooled = fit.data.isel(catalog=slice(fit.about["catalogs"]))
+    pooled = fit.data.isel(catalog=slice(fit.facts.catalogs))
     counts, exposure = pooled["counts"], pooled["exposure"]
     chains, draws = fit.posterior.sizes["chain"], fit.posterior.sizes["draw"]
     scores, folds = np.zeros(exposure.shape), fold_of_cell.max() + 1
     for fold in track(range(folds), "Cross-validating", folds):
         held = fold_of_cell == fold
         data = pooled.assign(counts=counts * ~held, exposure=exposure * ~held)
-        refit = fit_tabulated(data, fit.about, chains, draws, random, workers, backend)
+        refit = fit_tabulated(data, fit.facts, chains, draws, random, workers, backend)
         log_rate = refit.posterior["log_rate"].to_numpy()[..., held]
-        log_rate = log_rate.reshape(chains, refit.about["catalogs"], -1, held.sum())
+        log_rate = log_rate.reshape(chains, refit.facts.catalogs, -1, held.sum())
         expected = exposure.to_numpy()[held] * np.exp(np.clip(log_rate, -300, 300))
         each = poisson.logpmf(counts.to_numpy()[:, None, held], expected)
         weight = 1 / (chains * log_rate.shape[2])
@@ -47,7 +48,7 @@ def compare_spatial(
     fits: Mapping[str, SpatialFit],
     folds: int = 10,
     *,
-    seed: int | None = 1,
+    seed: int | None = DEFAULT_SEED,
     workers: int | None = None,
     backend: Backend = "compiled",
 ) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,10 @@ from occ.spatial.covariates import Covariates, as_floats, design
 from occ.spatial.extrapolation import log_areas
 from occ.spatial.lattice import LEAST_EXPOSURE, build_model
 from occ.spatial.priors import SpatialPriors, as_priors
-from occ.spatial.result import SpatialFit
-from occ.spatial.sampler import Draws, sample
+from occ.spatial.result import SamplerRecord, SpatialFacts, SpatialFit, SpatialSettings
+from occ.spatial.sampler import sample
 from occ.support import limits
+from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError
 from occ.support.notes import counted, note
 from occ.support.seeds import generator
@@ -25,15 +26,19 @@ from occ.support.types import Array, Mask
 from occ.survey.axes import check_grid
 from occ.survey.boxes import span
 from occ.survey.catalog_draws import Catalogs
-from occ.survey.cells import tabulate, two_axes
+from occ.survey.cell_fits import CellFacts, box_seed, tabulate
+from occ.survey.cells import two_axes
 from occ.survey.fits import FEW_PLANETS
 from occ.survey.maps import cell_coordinates, knots
+from occ.survey.survey import Survey
 
 _LONGEST_SIDE = 1024
 _MOST_CHAINS = 1024
 _LARGEST_COUNT = 1e9
 _LARGEST_EXPOSURE = 1e30
-_FEWEST_EFFECTIVE_DRAWS = 100
+_LEAST_ESS = 100
+# Each parameter has ample effective draws if the run is this many autocorrelation times long.
+_AMPLE_LENGTH = 3 * _LEAST_ESS
 
 
 def fit_spatial(
@@ -42,7 +47,7 @@ def fit_spatial(
     covariates: Covariates = None,
     chains: int = 4,
     draws: int = 1000,
-    seed: int | None = 1,
+    seed: int | None = DEFAULT_SEED,
     *,
     spatial: bool = True,
     priors: SpatialPriors | str | None = None,
@@ -81,14 +86,13 @@ def fit_spatial(
         {"counts": (("catalog", *dims), table.astype(np.int32)), "exposure": (dims, exposures)},
         coordinates,
     )
-    about = {
-        "region": {name: list(ends) for name, ends in span(grid).items()},
-        "edges": {name: values.tolist() for name, values in grid.items()},
-        "planets": round(table.sum() / len(table)),
-        "corrections": [],
-        "warnings": [],
-    }
-    return _fit(data, about, covariates, spatial, priors, chains, draws, seed, workers, backend)
+    facts = CellFacts(
+        region=span(grid),
+        planets=round(table.sum() / len(table)),
+        edges={name: values.tolist() for name, values in grid.items()},
+        seed=box_seed(seed, data),
+    )
+    return _fit(data, facts, covariates, spatial, priors, chains, draws, seed, workers, backend)
 
 
 def fit_spatial_rates(
@@ -103,7 +107,7 @@ def fit_spatial_rates(
     catalogs: int = 100,
     chains: int = 4,
     draws: int = 1000,
-    seed: int | None = 1,
+    seed: int | None = DEFAULT_SEED,
     workers: int | None = None,
     backend: Backend = "compiled",
 ) -> SpatialFit:
@@ -118,8 +122,8 @@ def fit_spatial_rates(
     function of the two arrays of cell centres that returns one array or a list of them.
     """
     wanted = limits.check_count("catalogs", catalogs, limits.CATALOGS)
-    data, about = tabulate(planets, completeness, edges, subdivide, seed, wanted)
-    return _fit(data, about, covariates, spatial, priors, chains, draws, seed, workers, backend)
+    data, facts = tabulate(Survey(planets, completeness, seed=seed), edges, subdivide, seed, wanted)
+    return _fit(data, facts, covariates, spatial, priors, chains, draws, seed, workers, backend)
 
 
 def _refuse_cells(marked: Mask, problem: str) -> None:
@@ -155,7 +159,7 @@ def _check_arrays(counts: ArrayLike, exposure: ArrayLike) -> tuple[Array, Array]
 
 def _fit(
     data: xr.Dataset,
-    about: dict[str, Any],
+    facts: CellFacts,
     covariates: Covariates,
     spatial: bool,
     priors: SpatialPriors | str | None,
@@ -169,9 +173,9 @@ def _fit(
     limits.check_limit("cells along one axis", max(shape), _LONGEST_SIDE)
     chains = limits.check_count("chains", chains, _MOST_CHAINS)
     draws = limits.check_count("draws", draws, limits.DRAWS, least=4)
-    chosen, random = as_priors(priors), generator(seed, "spatial")
+    chosen = as_priors(priors)
 
-    whole = {name: np.array(values) for name, values in about["edges"].items()}
+    whole = {name: np.array(values) for name, values in facts.edges.items()}
     has_edges = tuple(whole) == dims
     parts = {name: knots(data, name) for name in dims} if has_edges else whole
     # It is the density that varies smoothly, so a larger cell starts with a larger rate.
@@ -182,26 +186,31 @@ def _fit(
         **design(covariates, dims, whole, parts, chosen.beta_spread),
         offset=(dims, areas - areas.mean()),
     )
-    about = about | {"spatial": bool(spatial), "priors": asdict(chosen), "has_edges": has_edges}
-    return fit_tabulated(data, about, chains, draws, random, workers, backend)
+    settings = SpatialSettings(
+        **vars(facts), spatial=bool(spatial), priors=chosen, has_edges=has_edges
+    )
+    random = generator(seed, "spatial", data["counts"], data["exposure"])
+    fit = fit_tabulated(data, settings, chains, draws, random, workers, backend)
+    fit.facts = replace(fit.facts, warnings=tuple(_cautions(fit)))
+    for warning in fit.warnings:
+        note(warning)
+    return fit
 
 
 @serial_blas()
 def fit_tabulated(
     data: xr.Dataset,
-    about: dict[str, Any],
+    settings: SpatialSettings,
     chains: int,
     draws: int,
     random: np.random.Generator,
     workers: int | None,
     backend: Backend,
 ) -> SpatialFit:
-    """Sample the model that a fit's checked ``data`` and ``about`` describe."""
+    """Sample the model that a fit's checked ``data`` and ``settings`` describe."""
     exposure, offset = data["exposure"], data["offset"].to_numpy()
-    priors = SpatialPriors(**about["priors"])
-    model = build_model(
-        exposure.to_numpy() * np.exp(offset), data["design"].to_numpy(), priors, about["spatial"]
-    )
+    scaled = exposure.to_numpy() * np.exp(offset)
+    model = build_model(scaled, data["design"].to_numpy(), settings.priors, settings.spatial)
     counts = data["counts"].to_numpy().reshape(-1, offset.size).astype(np.float64)
     counts = counts[:1] if (counts == counts[0]).all() else counts
     result = sample(model, counts, chains, draws, random, thread_count(workers), backend)
@@ -213,37 +222,42 @@ def fit_tabulated(
         "beta": ((*each, "term"), result.beta),
         "log_posterior": (each, result.log_posterior),
     }
-    if about["spatial"]:
+    if settings.spatial:
         variables |= {"sigma2": (each, result.sigma2), "phi": (each, result.phi)}
     indices = {name: np.arange(n) for name, n in zip(each, result.phi.shape, strict=True)}
     posterior = xr.Dataset(variables, {**data.coords.variables, **indices})
-    terms = data["term"][~data["is_wave"]].values.tolist()
-    cautions = _cautions(result, about["planets"], terms, priors)
-    about = about | {
-        "catalogs": len(counts),
-        "converged": result.converged,
-        "sampler": result.about,
-        "prediction_seed": int(random.integers(2**32)),
-        "warnings": about["warnings"] + cautions,
-    }
-    for warning in cautions:
-        note(warning)
-    return SpatialFit(posterior, data, about)
+    shared = {field.name: getattr(settings, field.name) for field in fields(SpatialSettings)}
+    record = SamplerRecord(**result.about)
+    facts = SpatialFacts(**shared, catalogs=len(counts), converged=result.converged, sampler=record)
+    return SpatialFit(posterior, data, facts)
 
 
-def _cautions(result: Draws, planets: int, terms: list[str], priors: SpatialPriors) -> list[str]:
-    cautions = []
-    effective = result.phi.size / max(result.about["autocorrelation_time"], 1)
-    if not result.converged:
-        cautions.append(
-            f"The spatial fit has not converged: its slowest parameter has about {effective:,.0f} "
-            "effective draws. Check that the priors suit the data, or try fewer cells."
-        )
-    elif effective < _FEWEST_EFFECTIVE_DRAWS:
-        cautions.append(f"There are only about {effective:.0f} effective draws. Ask for more.")
+def _sampling_cautions(fit: SpatialFit) -> list[str]:
+    length = len(fit.draws("log_posterior")) / max(fit.facts.sampler.autocorrelation_time, 1)
+    if fit.facts.converged and length > _AMPLE_LENGTH:
+        return []
+    least = fit.diagnostics()["ess"].min()
+    if not fit.facts.converged:
+        return [
+            f"The spatial fit has not converged: its slowest parameter has an ESS of {least:,.0f}. "
+            "Check that the priors suit the data, or try fewer cells."
+        ]
+    if least < _LEAST_ESS:
+        return [f"There are only about {least:.0f} effective draws. Ask for more."]
+    return []
+
+
+def _cautions(fit: SpatialFit) -> list[str]:
+    cautions, planets, priors = _sampling_cautions(fit), fit.facts.planets, fit.facts.priors
+    if fit.has_only_limits:
+        return [
+            *cautions,
+            "The grid may well hold no planet, so rates are limits from counts alone.",
+        ]
     if planets < FEW_PLANETS:
         return [*cautions, f"With {counted(planets, 'planet')}, the prior dominates the fit."]
-    means, spreads = result.beta.mean(axis=(0, 1)), result.beta.std(axis=(0, 1))
+    terms, beta = fit.data["term"][~fit.data["is_wave"]].values.tolist(), fit.draws("beta")
+    means, spreads = beta.mean(axis=0), beta.std(axis=0)
     far = 0.9 * priors.beta_limit if priors.beta_limit else 3 * priors.beta_sd
     for term, mean, spread in zip(terms, means, spreads, strict=False):
         if abs(mean) > far:

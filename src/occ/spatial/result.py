@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -13,21 +14,26 @@ from numpy.typing import ArrayLike
 from occ.kernels import serial_blas, slices
 from occ.sampling.convergence import ess, rhat
 from occ.spatial.extrapolation import continue_field, log_areas, widen
+from occ.spatial.priors import SpatialPriors
 from occ.support.errors import InputError, choose
 from occ.support.notes import counted
 from occ.support.progress import track
 from occ.support.seeds import generator
-from occ.support.types import Array, Vector
+from occ.support.types import Array, Matrix
 from occ.survey.boxes import Box, contains, describe, span
-from occ.survey.cells import CellFit, share_inside
-from occ.survey.estimates import PERCENTILES, Estimate
-from occ.survey.fits import summary_table
+from occ.survey.cell_fits import TABLE_PERCENTILES, CellFacts, CellFit
+from occ.survey.cells import share_inside
+from occ.survey.estimates import Estimate
+from occ.survey.exposures import Exposures
+from occ.survey.fits import is_only_a_limit
 from occ.survey.plotting import COLOURS, given_or_new, plain
+from occ.survey.posteriors import summary_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _VALUES_AT_ONCE = 1_000_000
+_TYPICAL_DRAWS = 200
 # Only the prior, in cells with no exposure, reaches rates that would overflow.
 _LARGEST_LOG_RATE = 300.0
 
@@ -36,16 +42,53 @@ def _rates(log_rate: Array) -> Array:
     return np.exp(np.minimum(log_rate, _LARGEST_LOG_RATE))
 
 
-class SpatialFit(CellFit):
+@dataclass(frozen=True)
+class SamplerRecord:
+    """The moves that were used, the thinning, and the longest autocorrelation time in draws."""
+
+    moves: list[str]
+    thin: int
+    autocorrelation_time: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpatialSettings(CellFacts):
+    """The model, and the grid that it is fitted on."""
+
+    # Whether the model has its random field.
+    spatial: bool
+    priors: SpatialPriors
+    # Without the user's edges, ``edges`` just numbers the cells.
+    has_edges: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpatialFacts(SpatialSettings):
+    """What a spatial fit records."""
+
+    catalogs: int
+    converged: bool
+    sampler: SamplerRecord
+
+
+class SpatialFit(CellFit[SpatialFacts]):
     """Planets per star in each cell, from the spatial Poisson model.
 
     ``posterior`` holds ``log_rate`` for each part of a cell, ``beta``, ``log_posterior`` and, with
     the spatial term, ``sigma2`` and ``phi``.
+
+    Where the whole grid may well hold no planet, the model's rates would show only its prior, which
+    is wide in the logarithm and so gives limits that are far too tight. Rates are then the upper
+    limits that ``fit_binned`` gives.
     """
 
-    @property
-    def part_edges(self) -> dict[str, Vector]:
-        return super().part_edges if self.about["has_edges"] else self.edges
+    facts_type = SpatialFacts
+
+    @cached_property
+    def _exposures(self) -> Exposures:
+        if self.facts.has_edges:
+            return Exposures.of(self.data)
+        return Exposures(self.edges, self.data["exposure"].to_numpy())
 
     def rate(self, **box: ArrayLike) -> Estimate:
         """Planets per star in a box, as in ``rate(period=(50, 200), radius=(1, 2))``.
@@ -53,15 +96,36 @@ class SpatialFit(CellFit):
         Cells are split by their logarithmic area. An axis that is left out takes its whole range.
         A box just outside the grid is predicted, and marked as an extrapolation.
         """
-        if box and not self.about["has_edges"]:
+        if box and not self.facts.has_edges:
             raise InputError("The rate in a box needs the cells' edges: give fit_spatial edges=.")
         return super().rate(**box)
 
+    @cached_property
+    def has_only_limits(self) -> bool:
+        """Whether the grid may well hold no planet."""
+        return bool(is_only_a_limit(float(np.mean(~self._counts.any(axis=(1, 2))))))
+
     def _is_upper_limit(self, box: Box) -> bool:
-        return not self.data["counts"].to_numpy().any()
+        return self.has_only_limits
+
+    def _is_extrapolated(self, box: Box) -> bool:
+        is_partly_blind = self.has_only_limits and self._counted(box).filled < 1 - 1e-12
+        return is_partly_blind or super()._is_extrapolated(box)
+
+    @cached_property
+    def _mean_rates(self) -> Matrix:
+        log_rate = self.draws("log_rate")
+        return np.asarray(_rates(log_rate[:: 1 + len(log_rate) // _TYPICAL_DRAWS]).mean(axis=0))
+
+    def _typical_rates(self, box: Box) -> Matrix:
+        return self._count_rates(box) if self.has_only_limits else self._mean_rates
 
     @serial_blas()
     def _rate_draws(self, box: Box) -> Array:
+        if self.has_only_limits:
+            return self._count_draws(
+                box, (self.posterior.sizes["chain"], self.posterior.sizes["draw"])
+            )
         edges, log_rate = self.part_edges, self.draws("log_rate")
         if contains(self.region, box):
             size = _VALUES_AT_ONCE // log_rate[0].size
@@ -92,10 +156,10 @@ class SpatialFit(CellFit):
         areas, design = log_areas(edges), self.data["wide_design"].to_numpy()
         offset = areas - areas[inner].mean()
         beta, fitted = self.draws("beta"), self.draws("log_rate")
-        random = generator(self.about["prediction_seed"], "extrapolation")
+        random = generator(self.facts.seed, "extrapolation")
         for part in slices(len(beta), _VALUES_AT_ONCE // areas.size):
             log_rate = np.inner(beta[part], design) + offset
-            if self.about["spatial"]:
+            if self.facts.spatial:
                 delta = fitted[part] - log_rate[(slice(None), *inner)]
                 sigma2, phi = self.draws("sigma2")[part], self.draws("phi")[part]
                 log_rate += continue_field(delta, sigma2, phi, areas.shape, inner, random)
@@ -103,23 +167,18 @@ class SpatialFit(CellFit):
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        rows, columns = map(np.searchsorted, self.part_edges.values(), self.edges.values())
-        counts, log_rate = self.data["counts"].to_numpy().mean(axis=0), self.draws("log_rate")
-        planets = np.add.reduceat(np.add.reduceat(counts, rows[:-1]), columns[:-1], axis=1)
-        levels = []
+        if self.has_only_limits:
+            draws = self.cell_count_draws(len(self.draws("log_posterior")))
+            levels = np.percentile(draws, TABLE_PERCENTILES, axis=0)
+            return self._table_of(levels, self._count_rates(None), from_counts=True)
+        rows, columns = self._first_parts
+        log_rate, strips = self.draws("log_rate"), []
+        # One strip of cells at a time, since a large grid's draws fill much of the memory.
         for start, stop in pairwise(rows):
             strip = sum(_rates(log_rate[:, row]) for row in range(start, stop))
             cells = np.add.reduceat(strip, columns[:-1], axis=1)
-            levels.append(np.percentile(cells, (*PERCENTILES, 95), axis=0))
-        lower, median, upper, limit = np.hstack(levels)
-        table = self._cell_limits().assign(planets=planets.ravel())
-        if self._is_upper_limit(self.region):
-            return table.assign(lower=np.nan, median=np.nan, upper=np.nan, upper_limit=limit)
-        return table.assign(lower=lower, median=median, upper=upper)
-
-    def table(self) -> pd.DataFrame:
-        """One row for each cell: its limits, its planets, and the percentiles of its rate."""
-        return self._table.copy()
+            strips.append(np.percentile(cells, TABLE_PERCENTILES, axis=0))
+        return self._table_of(np.hstack(strips), self._mean_rates, from_counts=False)
 
     def _scalars(self, *others: str, waves: bool = False) -> dict[str, Array]:
         beta = self.posterior["beta"].to_numpy()
@@ -128,12 +187,15 @@ class SpatialFit(CellFit):
         names = [name for name in ("sigma2", "phi", *others) if name in self.posterior]
         return scalars | {name: self.posterior[name].to_numpy() for name in names}
 
-    def _checks(self, draws: Array) -> dict[str, Array]:
-        """ESS and R-hat, on each catalog's own mean and scale: that catalogs differ is no fault."""
-        split = draws.reshape(len(draws), self.about["catalogs"], -1, *draws.shape[2:])
+    def for_diagnostics(self, draws: Array) -> Array:
+        """The draws on each catalog's own mean and scale: that catalogs differ is no fault."""
+        split = draws.reshape(len(draws), self.facts.catalogs, -1, *draws.shape[2:])
         split = split - split.mean(axis=(0, 2), keepdims=True)
         spread = split.std(axis=(0, 2), keepdims=True)
-        draws = (split / np.where(spread > 0, spread, 1)).reshape(draws.shape)
+        return np.asarray((split / np.where(spread > 0, spread, 1)).reshape(draws.shape))
+
+    def _checks(self, draws: Array) -> dict[str, Array]:
+        draws = self.for_diagnostics(draws)
         return {"ess": ess(draws), "rhat": rhat(draws)}
 
     def diagnostics(self) -> pd.DataFrame:
@@ -154,17 +216,25 @@ class SpatialFit(CellFit):
         return {
             name: estimate.summary() | {key: float(values[k]) for key, values in checks.items()}
             for k, (name, estimate) in enumerate(estimates.items())
-        } | {key: self.about[key] for key in ("planets", "catalogs", "converged", "warnings")}
+        }
 
     def summary(self) -> dict[str, Any]:
         """An entry for the ``total`` rate over the grid and for each scalar parameter."""
-        return deepcopy(self._summary)
+        facts = self.facts
+        return deepcopy(self._summary) | {
+            "planets": facts.planets,
+            "catalogs": facts.catalogs,
+            "converged": facts.converged,
+            "warnings": self.warnings,
+        }
 
     def display(self) -> tuple[str, pd.DataFrame, list[str]]:
         cells = " x ".join(str(len(values) - 1) for values in self.edges.values())
-        facts = [counted(self.about["planets"], "planet"), f"{cells} cells"]
-        facts += [describe(self.region)] * self.about["has_edges"] + self.about["corrections"]
-        title = "Spatial Poisson model" if self.about["spatial"] else "Poisson regression"
+        facts = [counted(self.facts.planets, "planet"), f"{cells} cells"]
+        if self.facts.has_edges:
+            facts.append(describe(self.region))
+        facts += self.facts.corrections
+        title = "Spatial Poisson model" if self.facts.spatial else "Poisson regression"
         return f"{title} ({', '.join(facts)})", summary_table(self.summary()), self.warnings
 
     def plot_trace(self, ax: "Axes | None" = None, name: str = "log_posterior") -> "Axes":
@@ -174,7 +244,7 @@ class SpatialFit(CellFit):
         for chain, trace in enumerate(choose("parameter", name, traces)):
             colour = COLOURS[chain % len(COLOURS)]
             ax.plot(trace, color=colour, linewidth=0.5, alpha=0.7)
-        pooled = self.about["catalogs"]
+        pooled = self.facts.catalogs
         order = f" ({pooled:,} catalogs in turn)" if pooled > 1 else ""
         title = "Log posterior, up to a constant" if name == "log_posterior" else name
         ax.set(xlabel=f"Draw{order}", ylabel=plain(title))

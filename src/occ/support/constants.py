@@ -1,4 +1,7 @@
-"""The physical constants, each defined once."""
+"""The constants that several parts share, each defined once."""
+
+# Of every function, command and analysis file.
+DEFAULT_SEED = 1
 
 DAYS_PER_YEAR = 365.25
 SOLAR_LOGG = 4.437

@@ -4,11 +4,13 @@ import glob
 import hashlib
 import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
+# A file's contents, which need not be copied into one piece.
+Pieces = Sequence[bytes | memoryview]
 
 
 @contextmanager
@@ -37,11 +39,11 @@ def abandoned(path: Path) -> list[Path]:
     return list(path.parent.glob(f".{'[0-9a-f]' * 8}.{glob.escape(path.name)}"))
 
 
-def write_together(contents: Mapping[Path, bytes | memoryview]) -> None:
+def write_together(contents: Mapping[Path, Pieces]) -> None:
     """Write some files, replacing none until all are whole on disk, and then each in turn."""
     with ExitStack() as stack:
         for path, content in reversed([*contents.items()]):
             with stack.enter_context(atomic(path)).open("wb") as file:
-                file.write(content)
+                file.writelines(content)
                 file.flush()
                 os.fsync(file.fileno())

@@ -31,9 +31,9 @@ def complete_box(box: Mapping[str, ArrayLike], region: Box) -> Box:
 
 
 def contains(region: Box, box: Box) -> bool:
-    """Whether the box lies inside the region, on the box's own axes."""
-    for name, limits in box.items():
-        low, high = axis(name).log(limits) - axis(name).log(region[name])
+    """Whether the box lies inside the region, on the axes that they share."""
+    for name in box.keys() & region.keys():
+        low, high = axis(name).log(box[name]) - axis(name).log(region[name])
         if low < -EDGE_TOLERANCE or high > EDGE_TOLERANCE:
             return False
     return True
@@ -52,8 +52,10 @@ def span(edges: Mapping[str, ArrayLike]) -> Box:
 
 def describe(box: Box) -> str:
     """For example "50-200 d, 1-2 Earth radii"."""
-    return ", ".join(
-        (" to " if low < 0 else "-").join(f"{end:.4g}" for end in dict.fromkeys((low, high)))
-        + f" {axis(name).unit or name}"
-        for name, (low, high) in box.items()
-    )
+    return ", ".join(f"{_as_text(*ends)} {axis(name).unit or name}" for name, ends in box.items())
+
+
+def _as_text(low: float, high: float) -> str:
+    if low == high:
+        return f"{low:.4g}"
+    return f"{low:.4g} to {high:.4g}" if low < 0 else f"{low:.4g}-{high:.4g}"

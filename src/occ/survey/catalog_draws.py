@@ -1,48 +1,28 @@
 """Catalog draws: the seam through which uncertainty about the candidates reaches the estimators."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
+from occ.kernels import slices
 from occ.support import limits
 from occ.support.columns import numbers, require_columns
-from occ.support.display import Displayed
-from occ.support.errors import InputError, choose
+from occ.support.constants import DEFAULT_SEED
+from occ.support.errors import choose
 from occ.support.notes import counted
 from occ.support.seeds import generator
 from occ.support.types import Integers, Mask, Matrix, Vector
 from occ.survey.axes import axis
 from occ.survey.boxes import Box
+from occ.survey.candidates import checked_candidates, error_bars
+from occ.survey.identity import identifying_columns, planet_ids
+from occ.survey.reliabilities import Reliability, chances_of
 
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Reliability(Displayed):
-    """Each candidate's chance of being a planet. It acts as an array of those chances.
-
-    ``table`` has the candidates' index, a ``reliability`` column, and the parts that make it up.
-    ``draws``, shape (draw, candidate), holds its posterior where it is itself uncertain.
-    """
-
-    table: pd.DataFrame
-    draws: Matrix | None = None
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Vector:
-        return np.array(self.table["reliability"], dtype=dtype)
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def sum(self) -> float:
-        """The expected number of real planets."""
-        return float(self.table["reliability"].sum())
-
-    def display(self) -> tuple[str, pd.DataFrame, list[str]]:
-        heading = f"Reliability of {counted(len(self), 'candidate')}, summing to {self.sum():.1f}"
-        least = self.table.nsmallest(10, "reliability")
-        return heading, least, ["These are the least reliable; `table` has them all."]
+# With this many (catalog, candidate) pairs at a time, memory holds little but the result.
+_PAIRS_AT_ONCE = 2**19
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,10 +45,14 @@ class Catalogs:
         size = f"{counted(len(self), 'catalog')} of {counted(len(self.table), 'candidate')}"
         return ", ".join([size, *self.corrections])
 
-    def first(self, number: int) -> "Catalogs":
-        """At most this many of the catalogs."""
-        scattered = {name: values[:number] for name, values in self.scattered.items()}
-        return replace(self, kept=self.kept[:number], scattered=scattered)
+    def select(self, catalogs: slice) -> "Catalogs":
+        """Some of the catalogs."""
+        scattered = {name: values[catalogs] for name, values in self.scattered.items()}
+        return replace(self, kept=self.kept[catalogs], scattered=scattered)
+
+    def batches(self) -> Iterator[tuple[slice, "Catalogs"]]:
+        """A few catalogs at a time, with their place among them all."""
+        return ((rows, self.select(rows)) for rows in _batches(*self.kept.shape))
 
     def of_rows(self, rows: Mask) -> "Catalogs":
         """The same catalogs, of only the marked candidates."""
@@ -91,6 +75,10 @@ class Catalogs:
         return catalog, row, found
 
 
+def _batches(catalogs: int, candidates: int) -> list[slice]:
+    return slices(catalogs, 1 + _PAIRS_AT_ONCE // max(candidates, 1))
+
+
 def _inside(values: Mapping[str, Matrix], region: Box) -> Mask:
     inside: Mask = np.array(True)
     for name, (low, high) in region.items():
@@ -102,42 +90,17 @@ def as_catalogs(planets: Catalogs | pd.DataFrame) -> Catalogs:
     """Catalog draws as they are, or a plain table as the one catalog that keeps every row."""
     if isinstance(planets, Catalogs):
         return planets
-    if not isinstance(planets, pd.DataFrame):
-        raise InputError(
-            f"The planets must be a DataFrame or catalog draws, not {type(planets).__name__}."
-        )
-    return Catalogs(planets, np.ones((1, len(planets)), dtype=bool))
+    return Catalogs(checked_candidates(planets), np.ones((1, len(planets)), dtype=bool))
 
 
-def error_bars(table: pd.DataFrame, name: str) -> tuple[Vector, Vector]:
-    """The sizes of the upward and downward errors on a column."""
-    columns = [f"{name}_err1", f"{name}_err2"]
-    require_columns(table, columns, f"Using the errors on {name} needs both.")
-    up, down = (np.abs(numbers(table, column, noun="candidate")) for column in columns)
-    return up, down
+def _own_stream(planets: pd.DataFrame, seed: int | None) -> tuple[np.random.Generator, Integers]:
+    """Random numbers for just these candidates, and the place of each one's among them.
 
-
-def _chances(planets: pd.DataFrame, reliability: Reliability | ArrayLike) -> Matrix:
-    """Shape (draw, candidate), matched to the candidates by index where there is one."""
-    index = None
-    if isinstance(reliability, Reliability):
-        index = reliability.table.index
-        reliability = reliability if reliability.draws is None else reliability.draws
-    elif isinstance(reliability, pd.Series):
-        index = reliability.index
-    chances = np.atleast_2d(np.asarray(reliability, dtype=np.float64))
-    if index is not None and not index.equals(planets.index):
-        if not (index.is_unique and planets.index.isin(index).all()):
-            raise InputError("The reliabilities belong to other candidates: their index differs.")
-        chances = chances[:, index.get_indexer(planets.index)]
-    if chances.ndim != 2 or chances.shape[1] != len(planets):
-        raise InputError(
-            f"There are {chances.shape[-1]:,} reliabilities for {len(planets):,} candidates."
-        )
-    # The extreme of each candidate's draws stands for them all.
-    worst = np.where(chances.min(axis=0) < 0, chances.min(axis=0), chances.max(axis=0))
-    numbers(planets.assign(reliability=worst), "reliability", 0, 1, noun="candidate")
-    return chances
+    Another sample then gets other numbers, and the same sample in another order gets the same.
+    """
+    ids = planet_ids(planets, identifying_columns(planets))
+    order = np.argsort(ids, kind="stable")
+    return generator(seed, "catalogs", ids[order]), np.argsort(order)
 
 
 def draw_catalogs(
@@ -146,7 +109,7 @@ def draw_catalogs(
     *,
     catalogs: int = 1000,
     resample: str | None = None,
-    seed: int | None = None,
+    seed: int | None = DEFAULT_SEED,
 ) -> Catalogs:
     """Draw catalogs that each keep a candidate with chance equal to its reliability.
 
@@ -159,22 +122,26 @@ def draw_catalogs(
     require_columns(planets, [])
     shape = limits.check_count("catalogs", catalogs, limits.CATALOGS), len(planets)
     limits.check_limit("catalogs x candidates", shape[0] * shape[1], limits.ARRAY_VALUES)
-    random = generator(seed, "catalogs")
+    # A copy, lest the caller sort the table in place, away from its draws.
+    planets = checked_candidates(planets).copy()
+    random, place = _own_stream(planets, seed)
     kept, scattered, corrections = np.ones(shape, dtype=bool), {}, []
     if isinstance(reliability, str):
-        own = (
-            numbers(planets, "reliability", noun="candidate") if "reliability" in planets else None
-        )
-        reliability = choose("reliability", reliability, {"auto": own})
+        choose("reliability", reliability, {"auto": None})
+        has_own = "reliability" in planets
+        reliability = numbers(planets, "reliability", noun="candidate") if has_own else None
     if reliability is not None:
-        chances = _chances(planets, reliability)
-        rows = random.permutation(len(chances))[np.arange(catalogs) % len(chances)]
-        kept = random.random(shape) < (chances[rows] if len(chances) > 1 else chances)
+        chances = chances_of(planets, reliability)
+        draw = random.permutation(len(chances))[np.arange(catalogs) % len(chances)]
+        for rows in _batches(*shape):
+            kept[rows] = random.random(kept[rows].shape).take(place, axis=1) < chances[draw[rows]]
         corrections.append("corrected for reliability")
     if resample is not None:
         up, down = error_bars(planets, resample)
-        steps = random.standard_normal(shape)
         measured = numbers(planets, resample, noun="candidate")
-        scattered[resample] = measured + steps * np.where(steps > 0, up, down)
+        scattered[resample] = np.empty(shape)
+        for rows in _batches(*shape):
+            steps = random.standard_normal(kept[rows].shape).take(place, axis=1)
+            scattered[resample][rows] = measured + steps * np.where(steps > 0, up, down)
         corrections.append(f"{resample} resampled")
     return Catalogs(planets, kept, scattered, tuple(corrections))

@@ -11,6 +11,10 @@ from occ.support.errors import InputError
 from occ.support.types import Array
 
 PERCENTILES = (16, 50, 84)
+# Explains the star that a table puts beside such an estimate.
+EXTRAPOLATED = (
+    "* An extrapolation: beyond what was fitted or measured, or with next to no exposure."
+)
 
 
 def format_interval(lower: float, median: float, upper: float) -> tuple[str, str, str]:
@@ -26,8 +30,9 @@ def format_interval(lower: float, median: float, upper: float) -> tuple[str, str
 class Estimate:
     """A posterior for one quantity. ``lower`` and ``upper`` are its 16th and 84th percentiles.
 
-    ``draws`` has shape (chain, draw). Where no planet was found, ``is_upper_limit`` is set and
-    only the upper end of the posterior means anything.
+    ``draws`` has shape (chain, draw). Where there may well be no planet, ``is_upper_limit`` is set
+    and only the upper end of the posterior means anything. ``extrapolated`` marks a value that
+    rests on a model, or a prior, where the survey saw next to nothing.
     """
 
     draws: Array
@@ -74,9 +79,9 @@ class Estimate:
         return self.median
 
     def __repr__(self) -> str:
-        remarks = self.remarks + ("an extrapolation",) * self.extrapolated
-        words = format_summary(self.summary()), self.unit, remarks and f"({', '.join(remarks)})"
-        return " ".join(word for word in words if word)
+        remarks = (*self.remarks, "an extrapolation") if self.extrapolated else self.remarks
+        text = f"{format_summary(self.summary())} {self.unit}".rstrip()
+        return f"{text} ({', '.join(remarks)})" if remarks else text
 
 
 def format_summary(entry: dict[str, Any]) -> str:

@@ -18,7 +18,7 @@ _SIZES = ("radius", "msini", "mass")
 _IGNORED = re.compile(r"[\s_\u00ad\u200b-\u200d\u2060\ufeff]")
 _DASHES = re.compile(r"[\u2010-\u2015\u2212]")
 _LARGEST_EXACT_FLOAT = 2**53
-_FEWEST_COPIES = 3
+_FEWEST_COPIES, _LEAST_SHARE_COPIED = 3, 0.2
 
 
 def copies_of(table: pd.DataFrame, name: str) -> list[str]:
@@ -93,6 +93,10 @@ def star_ids(table: pd.DataFrame, key: str, noun: str = "row") -> Integers:
     return _as_integers(cells, STAR_KEYS[key])
 
 
+def _is_whole(table: pd.DataFrame, name: str) -> bool:
+    return (cells := _cells(table, name)) is not None and not cells.hasnans
+
+
 def _first(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
     return [name for name in names if name in table][:1]
 
@@ -104,7 +108,7 @@ def identifying_columns(*tables: pd.DataFrame) -> list[str]:
     """
 
     def first_shared(names: Iterable[str]) -> list[str]:
-        return [name for name in names if all(is_named(t, name).all() for t in tables)][:1]
+        return [name for name in names if all(_is_whole(table, name) for table in tables)][:1]
 
     if name := first_shared(PLANET_NAMES):
         return name
@@ -123,7 +127,8 @@ def identity_table(planets: pd.DataFrame) -> pd.DataFrame:
 
 def planet_ids(planets: pd.DataFrame, columns: list[str]) -> Integers:
     """An integer for each planet, from some of ``identifying_columns``."""
-    table, parts = identity_table(planets), {"none": np.zeros(len(planets))}
+    table = identity_table(planets)
+    parts: dict[str, Any] = {"none": np.zeros(len(planets))}
     for name in columns:
         if name in (*PLANET_NAMES, *STAR_KEYS):
             parts[name] = _as_integers(table[name], STAR_KEYS.get(name, ""))
@@ -155,6 +160,11 @@ def refuse_repeated_planets(planets: pd.DataFrame) -> None:
 
 
 def _look_like_copies(orbit: "pd.Series[Any]", repeated: Mask) -> bool:
-    """Rounded values repeat by chance too, but then most equal orbits have different sizes."""
-    is_common = orbit[repeated].nunique() >= _FEWEST_COPIES
+    """Whether rows with no names repeat because the table does, and not by chance.
+
+    Rounded values repeat by chance, but then most equal orbits have different sizes.
+    """
+    is_common = (
+        orbit[repeated].nunique() >= _FEWEST_COPIES and repeated.mean() >= _LEAST_SHARE_COPIED
+    )
     return bool(is_common and 2 * repeated.sum() > orbit.duplicated().sum())

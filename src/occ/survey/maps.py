@@ -1,49 +1,86 @@
-"""Completeness maps: the seam between a survey and the estimators.
+"""How a completeness map is written as a Dataset. ``completeness_map`` reads it back, checked.
 
-A map is a Dataset whose ``total`` is the chance of finding a planet, summed over
-``attrs["stars"]`` stars. Its last two dimensions are named axes. An axis holds points, between
-which the map is linear in the logarithm of the axis, or cells, with coordinates ``<axis>_min`` and
-``<axis>_max``, in which it is constant. A first dimension of stellar cells is optional.
+``total`` is the chance of finding a planet, summed over the stars. Each dimension is an axis whose
+coordinate declares its ``role``: two are the planet's, and one may be the host's. An axis holds
+points, or cells with the coordinates ``<axis>_min`` and ``<axis>_max``.
+
+The map's other facts are scalar coordinates, which stay with it through selections and arithmetic:
+
+- ``star_sample`` has the stars in its attributes: their IDs, and their range on each stellar axis;
+- ``score_cut`` is the cut that its vetting completeness is for;
+- ``<axis>_searched_min`` is where the search began, and below which the map is 0;
+- ``<axis>_measured_max`` is where measurements end, and the map goes on by extrapolation.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
-from occ.support.errors import InputError
-from occ.support.types import Array, Matrix, Vector
-from occ.survey.axes import axis, check_grid
-from occ.survey.boxes import Box, contains, describe, span
+from occ.support.types import Matrix, Vector
+from occ.survey.axes import axis
+from occ.survey.boxes import Box
+from occ.survey.provenance import STAR_SAMPLE
+from occ.survey.star_sets import StarSet
+
+Role = Literal["planet", "host"]
+Coordinates = dict[str, Any]
 
 
-def point_coordinates(name: str, points: Vector) -> dict[str, Any]:
+def point_coordinates(name: str, points: Vector, role: Role = "planet") -> Coordinates:
     """A Dataset's coordinates for an axis of points."""
-    return {name: (name, points, {"units": axis(name).unit, "long_name": axis(name).label})}
+    attributes = {"units": axis(name).unit, "long_name": axis(name).label, "role": role}
+    return {name: (name, points, attributes)}
 
 
-def cell_coordinates(name: str, edges: Vector) -> dict[str, Any]:
-    """A Dataset's coordinates for an axis of cells, labelled by their geometric centres."""
+def cell_centres(name: str, edges: Vector) -> Vector:
+    """The middle of each cell, in the axis's logarithm."""
     low, high = edges[:-1], edges[1:]
-    centres = (low + high) / 2 if axis(name).in_dex else np.sqrt(low * high)
-    ends = {f"{name}_min": (name, low), f"{name}_max": (name, high)}
-    return point_coordinates(name, centres) | ends
+    return (low + high) / 2 if axis(name).in_dex else np.sqrt(low * high)
 
 
-def map_axes(completeness: xr.Dataset) -> tuple[str, ...]:
-    """The names of the map's dimensions: a stellar one if it has that, then the planets' two."""
-    if not (
-        isinstance(completeness, xr.Dataset)
-        and "total" in completeness
-        and completeness["total"].ndim in (2, 3)
-    ):
-        raise InputError(
-            "Expected a completeness map, such as occ.summed_completeness or "
-            "occ.read_completeness returns."
-        )
-    return tuple(map(str, completeness["total"].dims))
+def cell_coordinates(name: str, edges: Vector, role: Role = "planet") -> Coordinates:
+    """A Dataset's coordinates for an axis of cells, labelled by their centres."""
+    ends = {f"{name}_min": (name, edges[:-1]), f"{name}_max": (name, edges[1:])}
+    return point_coordinates(name, cell_centres(name, edges), role) | ends
+
+
+def grid_coordinates(edges: Mapping[str, Vector]) -> Coordinates:
+    """A Dataset's coordinates for cells on each of some axes."""
+    coordinates: Coordinates = {}
+    for name, values in edges.items():
+        coordinates |= cell_coordinates(name, values)
+    return coordinates
+
+
+def measured_coordinates(measured: Box) -> Coordinates:
+    """A Dataset's coordinates for where its search began, and where its measurements end."""
+    coordinates: Coordinates = {}
+    for name, (low, high) in measured.items():
+        coordinates |= {f"{name}_searched_min": low, f"{name}_measured_max": high}
+    return coordinates
+
+
+def with_stars(
+    completeness: xr.Dataset,
+    stars: StarSet,
+    ranges: Box | None = None,
+    host_cells: Mapping[str, Vector] | None = None,
+) -> xr.Dataset:
+    """The map, knowing its stars and their ``ranges`` on the stellar axes.
+
+    On a host axis, ``host_cells`` gives the centre of each star's cell, so that the map still
+    knows its stars after some cells are selected.
+    """
+    attributes: dict[str, Any] = {"count": stars.count}
+    attributes |= {f"ids_{key}": ids for key, ids in stars.ids.items()}
+    attributes |= {f"range_{name}": np.array(ends) for name, ends in (ranges or {}).items()}
+    attributes |= {f"cell_{name}": centres for name, centres in (host_cells or {}).items()}
+    # Arithmetic on maps of different stars drops a coordinate on which they disagree.
+    checksum = sum(map(stars.checksum, stars.ids)) % 2**64
+    label = xr.Variable((), f"{stars.count} stars, {checksum:016x}", attributes)
+    return completeness.assign_coords({STAR_SAMPLE: label}).assign_attrs(stars=stars.count)
 
 
 def knots(data: xr.Dataset, name: str) -> Vector:
@@ -58,58 +95,3 @@ def overlap(edges: Vector, others: Vector) -> Matrix:
     low = np.maximum.outer(edges[:-1], others[:-1])
     shared: Matrix = np.maximum(np.minimum.outer(edges[1:], others[1:]) - low, 0)
     return shared
-
-
-def _averaging_matrix(completeness: xr.Dataset, name: str, edges: Vector) -> Matrix:
-    """Weights, shape (cell, map value), that average the map evenly in the axis's logarithm."""
-    own = axis(name).log(knots(completeness, name))
-    # Within the tolerance of `contains`, the map's ends stretch to the cells'.
-    edges = axis(name).log(edges)
-    own[[0, -1]] = min(own[0], edges[0]), max(own[-1], edges[-1])
-    weights = overlap(edges, own)
-    if len(own) == completeness.sizes[name]:
-        # A line's mean over a stretch is its value at the middle of that stretch.
-        middle = np.maximum.outer(edges[:-1], own[:-1]) + weights / 2
-        upper = weights * np.clip((middle - own[:-1]) / np.diff(own), 0, 1)
-        weights = np.pad(weights - upper, ((0, 0), (0, 1))) + np.pad(upper, ((0, 0), (1, 0)))
-    return weights / np.diff(edges)[:, None]
-
-
-def check_coverage(completeness: xr.Dataset, region: Box) -> None:
-    """Raise unless the region is on the map's own two axes, and inside the map."""
-    names = map_axes(completeness)[-2:]
-    if set(region) != set(names):
-        raise InputError(
-            f"The completeness map is over {' and '.join(names)}, "
-            f"but the fit is over {' and '.join(region)}."
-        )
-    covered = span({name: check_grid(name, knots(completeness, name), "grid") for name in names})
-    if not contains(covered, region):
-        raise InputError(
-            f"The completeness map covers {describe(covered)}, which does not hold "
-            f"{describe(region)}. Widen the map, or narrow the fit."
-        )
-
-
-def mean_over_cells(
-    completeness: xr.Dataset,
-    edges: Mapping[str, ArrayLike],
-    *,
-    by_star: bool = False,
-    variable: str = "total",
-) -> Array:
-    """Each cell's exposure: the map's mean over it, evenly in the logarithm of both axes.
-
-    The result's axes follow the order of ``edges``. With ``by_star``, the map's stellar cells
-    stay as a first axis instead of being added up.
-    """
-    checked = {name: check_grid(name, values) for name, values in edges.items()}
-    check_coverage(completeness, span(checked))
-    values = completeness[variable].transpose(..., *checked).to_numpy()
-    if not (np.isfinite(values).all() and (values >= 0).all()):
-        raise InputError(f"The completeness map's {variable} has missing or negative values.")
-    if values.ndim == 3 and not by_star:
-        values = values.sum(axis=0)
-    first, second = (_averaging_matrix(completeness, *item) for item in checked.items())
-    means: Array = first @ values @ second.T
-    return means

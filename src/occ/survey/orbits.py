@@ -4,22 +4,16 @@ import numpy as np
 import pandas as pd
 
 from occ.support.columns import numbers, refuse_rows, source_of
-from occ.support.constants import AU_PER_SOLAR_RADIUS, DAYS_PER_YEAR, SOLAR_LOGG, SOLAR_TEFF
+from occ.support.constants import DAYS_PER_YEAR, SOLAR_LOGG, SOLAR_TEFF
 from occ.support.errors import InputError
 from occ.support.notes import counted, note
-from occ.support.types import Array, Matrix, Vector
+from occ.support.types import Array, Vector
 
 
 def semi_major_axis(period: Array, mass: Array) -> Array:
     """In au."""
     distance: Array = np.cbrt(mass) * np.cbrt(period / DAYS_PER_YEAR) ** 2
     return distance
-
-
-def transit_geometry(radius: Vector, mass: Vector, period: Matrix) -> tuple[Matrix, Matrix]:
-    """The chance of a transit, and a central one's duration in hours, shape (star, period)."""
-    ratio = radius[:, None] * AU_PER_SOLAR_RADIUS / semi_major_axis(period, mass[:, None])
-    return np.minimum(ratio, 1), ratio * (24 / np.pi * period)
 
 
 def luminosity(radius: Array, teff: Array) -> Array:

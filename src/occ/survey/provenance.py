@@ -23,6 +23,10 @@ _LABEL = re.compile(r"(?P<count>\d+) stars by (?P<key>\w+) (?P<checksum>[0-9a-f]
 _READ_AGAIN = "Read the candidates from their whole catalog again, for those stars."
 
 
+class UnknownSampleError(InputError):
+    """Candidates from a file, whose label does not say if their sample holds some other stars."""
+
+
 class _SampleLabel(str):
     """Text that sums up a sample, such as a file can hold. In memory it carries the stars too."""
 
@@ -97,10 +101,10 @@ def check_sample(planets: pd.DataFrame, stars: StarSet, whose: str, *, exact: bo
                 "belong. Give both the same table of stars, with the column that names them."
             )
         if unread is None:
-            raise InputError(
+            raise UnknownSampleError(
                 f"{read_for} {sizes}, and a saved table does not say whether {theirs} are all "
-                f"among those. {_READ_AGAIN} Or, if you know that they are, drop the column "
-                f"{column}."
+                f"among those. {_READ_AGAIN} Or read this table for its own stars, and cut them "
+                f"afterwards. If you know that no star is new, drop the column {column}."
             )
 
 

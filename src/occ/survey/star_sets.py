@@ -12,6 +12,7 @@ from occ.support.types import Integers, Mask
 from occ.survey.identity import is_named, shared_key, star_ids, star_keys
 
 _ADVICE = "List each star once."
+_FEWEST_TELLING_COLUMNS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,12 @@ class StarSet:
         whole = [key for key in keys if is_named(stars, key).all()] or keys[:1]
         ids = {key: star_ids(stars, key, "star") for key in whole}
         if not ids:
+            values = stars.select_dtypes("number")
+            # A few round numbers can be the same by chance, but not a whole row of noise values.
+            if values.shape[1] >= _FEWEST_TELLING_COLUMNS and len(values.drop_duplicates()) > 1:
+                refuse_rows(
+                    stars, values.duplicated().to_numpy(), "a duplicate row", advice=_ADVICE
+                )
             return cls(len(stars))
         repeated = {key: pd.Index(values).duplicated() for key, values in ids.items()}
         refuse_rows(stars, repeated[whole[0]], f"a duplicate {whole[0]}", advice=_ADVICE)

@@ -24,9 +24,9 @@ PROPERTIES = {
     "feh": Known(("[Fe/H]", "__Fe_H_", "iso_feh", "st_met")),
 }
 FLAGS = {"Evol": Known(), "Bin": Known(), "RUWE": Known(), "GOF": Known(("iso_gof",))}
+STAR_NAMES = {"kepid": KEPID, "hostname": HOSTNAME}
 _KNOWN = {
-    "kepid": KEPID,
-    "hostname": HOSTNAME,
+    **STAR_NAMES,
     **PROPERTIES,
     **FLAGS,
     "dataspan": Known(unit="d"),

@@ -13,13 +13,16 @@ import pandas as pd
 from scipy.special import gammainc
 
 from occ._core.knots import KNOTS
-from occ.missions.kepler.noise import CUT_ADVICE, observing_time
+from occ.missions.kepler.noise import observing_time
 from occ.missions.kepler.public_files import fetch
+from occ.selection.geometry import CUT_ADVICE
 from occ.support.columns import numbers
 from occ.support.interpolation import place_in, split_place
 from occ.support.notes import counted, note
 from occ.support.types import Array, Integers, Matrix, Vector
 
+# The pipeline searched from the first of these periods, and injections reached the second.
+SEARCHED_PERIODS = (0.5, 500.0)
 # DR25 tabulates efficiency in period bins, so completeness steps at each of these periods.
 PERIOD_STEPS = np.array([50.0, 100.0, 200.0, 400.0])
 DR25_FILES = (

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occ.missions.kepler.efficiency import PERIOD_STEPS
+from occ.missions.kepler.efficiency import PERIOD_STEPS, SEARCHED_PERIODS
 from occ.support.errors import choose
 from occ.support.types import Vector
 from occ.survey.boxes import check_range
@@ -18,13 +18,14 @@ _LEAST_STEPS = 8
 def completeness_grid(name: str, limits: ArrayLike) -> Vector:
     """Log-spaced points between two limits of "period", "instellation" or "radius".
 
-    A period grid has a point on each side of every step in the detection efficiency.
+    A period grid has a point on each side of the search's start, and of every step in efficiency.
     """
     step = choose("axis", name, _STEPS)
     low, high = check_range(name, limits)
     points = np.geomspace(low, high, 1 + max(math.ceil(math.log(high / low) / step), _LEAST_STEPS))
     if name != "period":
         return points
-    steps = PERIOD_STEPS[(low * (1 + 1e-6) < PERIOD_STEPS) & (high >= PERIOD_STEPS)]
+    steps = np.r_[SEARCHED_PERIODS[0], PERIOD_STEPS]
+    steps = steps[(low * (1 + 1e-6) < steps) & (high >= steps)]
     clear = ~np.isclose(points[:, None], steps, rtol=1e-6).any(axis=1)
     return np.union1d(points[clear], [steps * (1 - 1e-9), steps, np.full_like(steps, high)])

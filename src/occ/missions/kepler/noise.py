@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from occ import kernels
+from occ.selection.geometry import CUT_ADVICE
 from occ.support.columns import numbers, require_columns
 from occ.support.interpolation import place_in
 from occ.support.notes import counted, note
@@ -15,7 +16,6 @@ from occ.support.types import Integers, Matrix, Vector
 # The transit durations that the pipeline searched, in hours.
 DURATIONS = np.array([1.5, 2, 2.5, 3, 3.5, 4.5, 5, 6, 7.5, 9, 10.5, 12, 12.5, 15])
 CDPP_COLUMNS = [f"rrmscdpp{hours:04.1f}".replace(".", "p") for hours in DURATIONS]
-CUT_ADVICE = 'Remove them, or apply the standard cuts with cuts = "bryson2020".'
 _LONG = slice(8, None)
 # The pipeline's extra tests reject some signals with just three transits. This share survives;
 # it is fitted to the tabulated window of KIC 3429335.

@@ -1,10 +1,6 @@
-"""Completeness maps from Kepler's model, summed over a sample of stars."""
+"""Kepler's DR25 pipeline and vetter, as a search (Burke & Catanzarite 2017)."""
 
-import math
-from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,109 +9,122 @@ from numpy.typing import ArrayLike
 
 from occ import kernels
 from occ.missions.kepler import smearing
-from occ.missions.kepler.searched_stars import CurvePeriods, Survey
-from occ.missions.kepler.vetting.published import RateLike, vetting_function
-from occ.selection.orbit_axes import InstellationAxis, OrbitAxis, PeriodAxis
-from occ.selection.star_groups import StarGroups, sample_attributes
-from occ.support import limits
+from occ.missions.kepler.efficiency import EFFICIENCY_MODELS, SEARCHED_PERIODS
+from occ.missions.kepler.searched_stars import CurvePeriods, KeplerStars
+from occ.missions.kepler.vetting.published import RateLike, score_cut_for, vetting_function
+from occ.selection.geometry import star_sizes
+from occ.selection.search import Beyond, HostBins, Search
 from occ.support.columns import numbers
-from occ.support.errors import choose
+from occ.support.errors import InputError, choose
 from occ.support.files import PathLike
-from occ.support.progress import track
-from occ.support.types import Array, Vector
-from occ.survey import orbits
-from occ.survey.axes import check_grid
-from occ.survey.maps import point_coordinates
+from occ.support.types import Integers, Matrix, Vector
 
-# A chunk of this many (star, period, radius) cells takes a few hundredths of a second.
-_CELLS_PER_CHUNK = 2**25
-# A sum over this many stars is so smooth in radius that a cubic through points this far apart in
-# ln(radius) follows it to about 1e-5 of its peak.
-_SMOOTH_STARS, _SMOOTH_STEP = 1000, 0.01
-
-Beyond = Literal["zero", "constant"]
+# The least MES that the pipeline reports.
+THRESHOLD = 7.1
 
 
 @dataclass(frozen=True)
-class _Chunk:
-    """Some stars of one group, with all that another machine needs to sum them."""
+class KeplerSearch(Search):
+    """The chance that Kepler's DR25 pipeline detects a planet, and that its vetter passes it.
 
-    group: int
-    survey: Survey
-    orbit: OrbitAxis
-    radius: Vector
-    curve_periods: CurvePeriods
-    backend: kernels.Backend
+    Parameters
+    ----------
+    efficiency
+        "dr25", the per-star model, or "gamma", one curve that needs no files.
+    vetting
+        "bryson2020", None, a fit from ``fit_vetting``, or any function of (period, MES).
+    smear
+        Whether to average over impact parameters, rather than use their mean MES.
+    noise
+        None for the table's columns, a folder of the archive's FITS files, or a noise store.
+    """
 
+    efficiency: str = "dr25"
+    vetting: str | RateLike | None = "bryson2020"
+    smear: bool = True
+    noise: PathLike | None = None
+    periods = SEARCHED_PERIODS
 
-def _sum_chunk(chunk: _Chunk) -> tuple[int, Array]:
-    period, weight = chunk.orbit.periods(chunk.survey.mass)
-    sums = chunk.survey.summed(period, chunk.radius, chunk.curve_periods, chunk.backend, weight)
-    return chunk.group, sums
+    def __post_init__(self) -> None:
+        choose("efficiency", self.efficiency, EFFICIENCY_MODELS)
+        vetting_function(self.vetting)
+        if not isinstance(self.smear, bool | np.bool_):
+            raise InputError(f"smear must be True or False, not {self.smear!r}.")
 
+    @property
+    def score_cut(self) -> float | None:
+        return score_cut_for(self.vetting)
 
-def _grid(name: str, points: ArrayLike) -> Vector:
-    grid = check_grid(name, points, "grid", least=1)
-    limits.check_limit(f"{name} points", len(grid), limits.MAP_SIDE)
-    return grid
+    def _prepared(
+        self,
+        stars: pd.DataFrame,
+        sizes: tuple[Vector, Vector],
+        periods: Matrix,
+        backend: kernels.Backend,
+    ) -> KeplerStars:
+        vetting = vetting_function(self.vetting, backend)
+        curves = CurvePeriods.covering(periods.min(), periods.max(), vetting)
+        return KeplerStars.of(
+            stars, sizes, self.efficiency, curves, self.smear, self.noise, backend
+        )
 
+    def searched_stars(
+        self,
+        stars: pd.DataFrame,
+        sizes: tuple[Vector, Vector],
+        period_ends: Matrix,
+        backend: kernels.Backend,
+    ) -> KeplerStars:
+        searched = self._prepared(stars, sizes, period_ends, backend)
+        searched.note_uncalibrated(period_ends.max(axis=1))
+        return searched
 
-def _computed_radii(radius: Vector, stars: int) -> Vector:
-    """The radii at which to sum: the user's own, unless a cubic through fewer serves as well."""
-    enough = 4 + math.ceil(math.log(radius[-1] / radius[0]) / _SMOOTH_STEP)
-    if stars < _SMOOTH_STARS or len(radius) < 2 * enough:
-        return radius
-    return np.geomspace(radius[0], radius[-1], enough)
+    def _hosts(
+        self, stars: pd.DataFrame, planets: pd.DataFrame, backend: kernels.Backend
+    ) -> tuple[KeplerStars, Vector, Vector]:
+        """Each planet's host, period and radius. Only the hosts need have every column."""
+        period, radius = (
+            numbers(planets, name, positive=True, noun="planet") for name in ("period", "radius")
+        )
+        rows: Integers
+        rows, host = np.unique(self.host_rows(stars, planets), return_inverse=True)
+        hosts = stars.take(rows)
+        return self._prepared(hosts, star_sizes(hosts), period, backend).take(host), period, radius
 
+    def detection(
+        self, stars: pd.DataFrame, planets: pd.DataFrame, *, backend: kernels.Backend = "compiled"
+    ) -> Vector:
+        """Each planet's chance of becoming a candidate, given that it transits.
 
-def _summed_map(
-    stars: pd.DataFrame,
-    survey: Survey,
-    orbit: OrbitAxis,
-    radius: ArrayLike,
-    vetting: str | RateLike | None,
-    by: Mapping[str, ArrayLike] | None,
-    workers: kernels.Workers,
-    backend: kernels.Backend,
-) -> xr.Dataset:
-    radius, groups, periods = _grid("radius", radius), StarGroups.of(stars, by), len(orbit.points)
-    limits.check_limit("map cells", len(groups) * periods * len(radius), limits.MAP_CELLS)
-    ends, _ = replace(orbit, points=orbit.points[[0, -1]]).periods(survey.mass)
-    survey.note_uncalibrated(ends.max(axis=1))
-    curves = CurvePeriods.covering(ends.min(), ends.max(), vetting_function(vetting, backend))
-    computed = _computed_radii(radius, min(len(rows) for rows in groups.members))
-    size = _CELLS_PER_CHUNK // (periods * max(len(computed), 32))
-    size = min(survey.noise.stars_per_chunk, max(size, 8))
-    if survey.smear:
-        smearing.smearing_matrices()  # Once here, rather than once in each thread.
+        ``planets`` has ``period`` in days, ``radius`` in Earth radii, and its host's key. The
+        chance is the mean over impact parameters, unless a column ``expected_mes`` fixes that.
+        """
+        if not len(planets):
+            return np.empty(0)
+        hosts, period, radius = self._hosts(stars, planets, backend)
+        has_mes = "expected_mes" in planets
+        mes = numbers(planets, "expected_mes", 0, noun="planet") if has_mes else None
+        return hosts.detection(period, radius, mes)
 
-    # Stars with one slope share a smearing matrix, so they go together.
-    ordered = (rows[np.argsort(survey.slope[rows], kind="stable")] for rows in groups.members)
-    parts = [
-        (group, rows[part])
-        for group, rows in enumerate(ordered)
-        for part in kernels.slices(len(rows), size)
-    ]
-    chunks = (
-        _Chunk(group, survey.take(rows), orbit.take(rows), computed, curves, backend)
-        for group, rows in parts
-    )
-    sums = np.zeros((2, len(groups), periods, len(computed)))
-    # Ctrl-C between two chunks would otherwise leave the pool open while its traceback lives.
-    with closing(kernels.map_chunks(_sum_chunk, chunks, workers)) as results:
-        for group, part in track(results, "Completeness", len(parts)):
-            sums[:, group] += part
-    if computed is not radius:
-        from scipy.interpolate import PchipInterpolator
-
-        sums = PchipInterpolator(np.log(computed), sums, axis=-1)(np.log(radius))
-    coordinates = point_coordinates(orbit.name, orbit.points) | point_coordinates("radius", radius)
-    completeness = groups.as_map(np.maximum(sums, 0, out=sums), coordinates)
-    completeness.attrs |= sample_attributes(stars)
-    # A user's own function, like no vetting at all, says nothing of a cut.
-    if vetting == "bryson2020" or hasattr(vetting, "score_cut"):
-        completeness.attrs["score_cut"] = getattr(vetting, "score_cut", None) or 0.0
-    return completeness
+    def observe(
+        self, stars: pd.DataFrame, planets: pd.DataFrame, random: np.random.Generator
+    ) -> pd.DataFrame:
+        """The TCEs among some transiting planets, with each one's ``mes`` and ``passed``."""
+        if not len(planets):
+            return planets.assign(mes=0.0, passed=True)
+        hosts, period, radius = self._hosts(stars, planets, "compiled")
+        if self.smear:
+            share = random.beta(*smearing.beta_shapes(hosts.slope))
+        else:
+            share = smearing.mean_share(hosts.slope)
+        expected = share * hosts.signal(period, radius)[0]
+        planets = planets.assign(expected_mes=expected)
+        # One number decides both steps, since the vetter sees only what the pipeline found.
+        luck = random.random(len(planets))
+        return planets.assign(
+            mes=np.maximum(expected + random.standard_normal(len(planets)), THRESHOLD),
+            passed=luck < self.detection(stars, planets),
+        )[luck < replace(self, vetting=None).detection(stars, planets)]
 
 
 def summed_completeness(
@@ -129,9 +138,11 @@ def summed_completeness(
     workers: kernels.Workers = None,
     backend: kernels.Backend = "compiled",
     *,
-    by: Mapping[str, ArrayLike] | None = None,
+    by: HostBins = None,
 ) -> xr.Dataset:
-    """The chance of finding a planet at each period and radius, summed over the stars.
+    """Kepler's chance of finding a planet at each period and radius, summed over the stars.
+
+    This is ``KeplerSearch(efficiency, vetting, smear, noise).completeness(stars, period, radius)``.
 
     Parameters
     ----------
@@ -139,14 +150,8 @@ def summed_completeness(
         A table from ``read_stars``. With one row, the map is that star's own completeness.
     period, radius
         Rising grid points, in days and Earth radii. ``completeness_grid`` makes good ones.
-    efficiency
-        "dr25", the per-star model, or "gamma", one curve that needs no files.
-    vetting
-        "bryson2020", None, a fit from ``fit_vetting``, or any function of (period, MES).
-    smear
-        Whether to average over impact parameters, rather than use their mean MES.
-    noise
-        None for the table's columns, a folder of the archive's FITS files, or a noise store.
+    efficiency, vetting, smear, noise
+        As for ``KeplerSearch``.
     workers
         A number of threads (None is all cores), or an Executor. The result does not depend on it.
     by
@@ -157,9 +162,8 @@ def summed_completeness(
     -------
     A map with ``detection``, and ``total``, which includes the transit probability.
     """
-    survey = Survey.of(stars, efficiency, smear, noise)
-    orbit = PeriodAxis(_grid("period", period))
-    return _summed_map(stars, survey, orbit, radius, vetting, by, workers, backend)
+    search = KeplerSearch(efficiency, vetting, smear, noise)
+    return search.completeness(stars, period, radius, by=by, workers=workers, backend=backend)
 
 
 def instellation_completeness(
@@ -173,16 +177,14 @@ def instellation_completeness(
     workers: kernels.Workers = None,
     backend: kernels.Backend = "compiled",
     *,
-    by: Mapping[str, ArrayLike] | None = None,
+    by: HostBins = None,
     beyond: Beyond = "zero",
 ) -> xr.Dataset:
     """As ``summed_completeness``, over instellation (the Earth's is 1) in place of period.
 
-    Completeness was not measured ``beyond`` 500 days. Taking it as "zero" there and as "constant"
-    brackets the truth (Bryson et al. 2021).
+    Completeness was not measured ``beyond`` 500 days. Bryson et al. (2021) take it once as "zero"
+    there, and once as "constant".
     """
-    hold = choose("extrapolation", beyond, {"zero": False, "constant": True})
-    survey = Survey.of(stars, efficiency, smear, noise)
-    light = orbits.luminosity(survey.radius, numbers(stars, "teff", 1000, 1e5, noun="star"))
-    orbit = InstellationAxis(_grid("instellation", instellation), light, hold)
-    return _summed_map(stars, survey, orbit, radius, vetting, by, workers, backend)
+    return KeplerSearch(efficiency, vetting, smear, noise).instellation_completeness(
+        stars, instellation, radius, beyond=beyond, by=by, workers=workers, backend=backend
+    )

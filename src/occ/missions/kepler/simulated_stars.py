@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 
 from occ.missions.kepler.noise import CDPP_COLUMNS, DURATIONS
-from occ.selection.geometry import LIMB_COLUMNS
 from occ.support import limits
-from occ.support.constants import SOLAR_LOGG
+from occ.support.constants import DEFAULT_SEED, SOLAR_LOGG
 from occ.support.seeds import generator
+from occ.tables.stars import LIMB_COEFFICIENTS
 
 # The size of the sample in Bryson et al. (2020).
 KEPLER_STARS = 57_015
 _FULL_SPAN = 1458.9
 
 
-def simulate_stars(count: int = KEPLER_STARS, *, seed: int | None = None) -> pd.DataFrame:
+def simulate_stars(count: int = KEPLER_STARS, *, seed: int | None = DEFAULT_SEED) -> pd.DataFrame:
     """A stellar table with every column that the completeness model uses."""
     limits.check_count("stars", count, limits.TABLE_ROWS)
     random = generator(seed, "stars")
@@ -42,7 +42,7 @@ def simulate_stars(count: int = KEPLER_STARS, *, seed: int | None = None) -> pd.
             "cdppslplong": long,
             "cdppslpshrt": short,
         }
-        | dict(zip(LIMB_COLUMNS, limb.T, strict=True))
+        | dict(zip(LIMB_COEFFICIENTS, limb.T, strict=True))
         | dict(zip(CDPP_COLUMNS, cdpp.T, strict=True))
     )
     stars.attrs["source"] = "simulated stars"

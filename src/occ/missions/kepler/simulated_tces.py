@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from occ.missions.kepler.search import THRESHOLD
 from occ.missions.kepler.vetting.false_alarms import FalseAlarms, false_alarm_reliability
 from occ.missions.kepler.vetting.functions import DOMAINS, RADIUS_RANGE
 from occ.missions.kepler.vetting.published import (
@@ -21,6 +22,7 @@ from occ.missions.kepler.vetting.published import (
 )
 from occ.support import limits
 from occ.support.columns import numbers, require_columns, source_of
+from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError
 from occ.support.seeds import generator
 from occ.support.types import Integers, Mask, Matrix, Vector
@@ -88,7 +90,7 @@ def simulate_injections(
     vetting: RateLike = VETTING,
     *,
     count: int | None = None,
-    seed: int | None = None,
+    seed: int | None = DEFAULT_SEED,
 ) -> pd.DataFrame:
     """Recovered injections, each passed with chance ``vetting(period, expected MES)``.
 
@@ -106,7 +108,7 @@ def simulate_injections(
         real=True,
         kepid=_hosts(stars, random, count),
         period=period,
-        mes=np.maximum(expected + random.standard_normal(count), 7.1),
+        mes=np.maximum(expected + random.standard_normal(count), THRESHOLD),
         expected_mes=expected,
         radius=np.clip(random.lognormal(np.log(2), 0.4, count), *RADIUS_RANGE),
     )
@@ -161,7 +163,7 @@ def simulate_tces(
     observed_rate: RateLike = OBSERVED_RATE,
     injections: int | None = None,
     scrambled_sets: int = 3,
-    seed: int | None = None,
+    seed: int | None = DEFAULT_SEED,
 ) -> SimulatedTCEs:
     """Every table that the vetting and false-alarm fits need, for a simulated survey.
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from occ.missions.kepler.noise import DURATIONS
+from occ.selection.geometry import transit_geometry
 from occ.support.columns import require_columns, source_of
 from occ.support.errors import InputError, choose
 from occ.support.notes import collect_notes
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _GREY = "0.75"
-_LONG_PERIOD, _LONGEST_SEARCHED = 400, 15
+_LONG_PERIOD = 400
 _RUWE_EDGES = np.linspace(0.7, 1.6, 91)
 _RUWE_OF_SINGLE_STARS, _RUWE_CUT = 1.15, 1.2
 
@@ -67,8 +69,8 @@ def _duration(ax: "Axes", stars: pd.DataFrame, parent: pd.DataFrame) -> None:
     with collect_notes():
         mass = orbits.stellar_mass(stars)
     radius, period = stars["radius"].to_numpy(), np.full((1, 1), float(_LONG_PERIOD))
-    ax.hist(orbits.transit_geometry(radius, mass, period)[1][:, 0], 60, color=COLOURS[0])
-    ax.axvline(_LONGEST_SEARCHED, color=COLOURS[1], ls="--", label="Longest that Kepler searched")
+    ax.hist(transit_geometry(radius, mass, period)[1][:, 0], 60, color=COLOURS[0])
+    ax.axvline(DURATIONS[-1], color=COLOURS[1], ls="--", label="Longest that Kepler searched")
     ax.margins(y=0.15)
     ax.set(xlabel=f"Duration of a central transit at {_LONG_PERIOD} d (h)", ylabel="Stars")
     ax.legend()

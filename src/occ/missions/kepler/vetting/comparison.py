@@ -10,6 +10,7 @@ from occ.missions.kepler.vetting.fitting import TARGET_ESS, Sampler, fit_trials
 from occ.missions.kepler.vetting.functions import FUNCTIONS
 from occ.missions.kepler.vetting.rate_fit import RateFit
 from occ.missions.kepler.vetting.trials import Trials
+from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError, choose
 from occ.support.notes import collect_notes
 from occ.support.progress import track
@@ -17,25 +18,25 @@ from occ.support.progress import track
 
 def _row(fit: RateFit) -> dict[str, object]:
     return {
-        "function": fit.about["function"],
+        "function": fit.facts.function,
         "parameters": len(fit.central),
-        "aic": fit.about["aic"],
-        "minimum_aic": fit.about["minimum_aic"],
-        "converged": fit.about["converged"],
-        "unconstrained": ", ".join(fit.about["unconstrained"]),
+        "aic": fit.facts.aic,
+        "minimum_aic": fit.facts.minimum_aic,
+        "converged": fit.facts.converged,
+        "unconstrained": ", ".join(fit.facts.unconstrained),
     }
 
 
 def _cell_size(fit: RateFit) -> object:
     """Automatic cells leave the AIC as it is without any."""
-    return None if fit.about["cells"] == "auto" else fit.about["cells"]
+    return None if fit.facts.cells == "auto" else fit.facts.cells
 
 
 def compare_rates(
     fit: RateFit,
     others: Iterable[str | RateFit] | None = None,
     *,
-    seed: int | None = None,
+    seed: int | None = DEFAULT_SEED,
     target_ess: int = TARGET_ESS,
     workers: int | None = None,
     backend: Backend = "compiled",
@@ -55,17 +56,17 @@ def compare_rates(
             choose("rate function", rival, FUNCTIONS)
         elif not rival.data.equals(fit.data) or _cell_size(rival) != _cell_size(fit):
             raise InputError("The AIC can only compare fits to the same TCEs on the same cells.")
-    rivals = [rival for rival in rivals if rival != fit.about["function"]]
+    rivals = [rival for rival in rivals if rival != fit.facts.function]
     rows, sampler = Trials.from_dataset(fit.data), Sampler(seed, target_ess, workers, backend)
     # The table flags a poor fit, so its warnings are not repeated.
     with collect_notes():
         fits = [
             rival
             if isinstance(rival, RateFit)
-            else fit_trials(rows, rival, None, fit.about["cells"], sampler, fit.about)
+            else fit_trials(rows, rival, None, fit.facts.cells, sampler, fit.facts)
             for rival in track(rivals, "Fitting rate functions", len(rivals))
         ]
     table = pd.DataFrame([_row(each) for each in (fit, *fits)])
-    log_ratio = np.minimum((fit.about["aic"] - table["aic"]) / 2, 700)
+    log_ratio = np.minimum((fit.facts.aic - table["aic"]) / 2, 700)
     table.insert(4, "relative_likelihood", np.exp(log_ratio))
     return table.sort_values("aic", ignore_index=True)

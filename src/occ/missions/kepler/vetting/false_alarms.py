@@ -57,7 +57,7 @@ class FalseAlarms(Displayed, Generic[First, Second]):
     def warnings(self) -> list[str]:
         """Reasons for caution; empty for sound fits."""
         fits = self.fits.values()
-        return [f"{fit.about['quantity']}: {text}" for fit in fits for text in fit.warnings]
+        return [f"{fit.facts.quantity}: {text}" for fit in fits for text in fit.warnings]
 
     def rates(
         self,
@@ -106,8 +106,8 @@ class FalseAlarms(Displayed, Generic[First, Second]):
         """The TCE counts, each fit's parameters, and the reliability at three points."""
         summary: dict[str, Any] = {"tces": {}, "passed_as_candidates": {}}
         for name, fit in self.fits.items():
-            for counts in ("tces", "passed_as_candidates"):
-                summary[counts] |= fit.about.get(counts, {})
+            summary["tces"] |= fit.facts.tces
+            summary["passed_as_candidates"] |= fit.facts.passed_as_candidates
             draws = {parameter: fit.draws(parameter) for parameter in fit.central}
             summary[name] = fit.summary() | {
                 "median": {key: float(np.median(values)) for key, values in draws.items()},

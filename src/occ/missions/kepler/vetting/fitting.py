@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,17 +16,19 @@ from occ.missions.kepler.vetting.models import (
     UserModel,
     chances,
 )
-from occ.missions.kepler.vetting.rate_fit import RateFit, spread_evenly
+from occ.missions.kepler.vetting.rate_fit import RateFacts, RateFit, RateSubject, spread_evenly
 from occ.missions.kepler.vetting.trials import CellSize, Trials, check_cell_size
 from occ.sampling.ensemble import Run, sample
 from occ.sampling.priors import Angle, Prior
+from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError, choose
 from occ.support.notes import counted, note
 from occ.support.seeds import generator
 from occ.support.types import Matrix, Vector
 from occ.survey.provenance import checked_score_cut
 
-Cells = Literal["auto", "paper"] | CellSize | None
+# A name is "auto" or "paper".
+Cells = str | CellSize | None
 Priors = Mapping[str, Prior] | None
 
 TARGET_ESS = 2000
@@ -128,15 +129,13 @@ def fit_trials(
     priors: Priors,
     cells: Cells,
     sampler: Sampler,
-    about: dict[str, Any],
+    subject: RateSubject,
 ) -> RateFit:
-    """What all the fits share. ``about`` has its ``quantity``, ``domain`` and ``score_cut``.
-
-    With ``saturates``, the fitted rate is constant above the domain's MES.
-    """
-    domain = choose("domain", about["domain"], DOMAINS)
+    """What all the fits share."""
+    domain = choose("domain", subject.domain, DOMAINS)
     model, all_priors = _model(function, priors, domain, sampler)
-    random = generator(sampler.seed, about["quantity"])
+    rows = rows.in_kernel_order()
+    random = generator(sampler.seed, subject.quantity, *vars(rows).values())
 
     def fit(these: Trials) -> Run:
         return sample(
@@ -144,7 +143,7 @@ def fit_trials(
         )
 
     # `scored` is what the AIC is of: it must not depend on whether automatic cells proved safe.
-    fitted = scored = rows = rows.in_kernel_order()
+    fitted = scored = rows
     if cells == "auto":
         fitted = rows.merged(domain, _AUTO_CELL) if len(rows) >= _FEWEST_ROWS_TO_MERGE else rows
     elif isinstance(cells, str):
@@ -154,7 +153,7 @@ def fit_trials(
         fitted = scored = rows.merged(domain, cells := check_cell_size(cells))
     run = fit(fitted)
     if fitted is not scored and _shift_from_merging(run, model, rows) > _LARGEST_SHIFT:
-        note(f"{about['quantity']}: cells would shift the fit, so it uses none.", routine=True)
+        note(f"{subject.quantity}: cells would shift the fit, so it uses none.", routine=True)
         run = fit(fitted := rows)
 
     draws = np.concatenate(run.draws)
@@ -166,26 +165,31 @@ def fit_trials(
     aic = 2 * len(central) - 2 * (log_likelihoods + scored.log_combinations())
     warnings = run.warnings + _weaknesses(rows, surfaces, len(central))
     for warning in warnings:
-        note(f"{about['quantity']}: {warning}")
-    about = {"saturates": False} | about
-    about |= {
-        "function": getattr(function, "__name__", str(function)),
-        "own_function": callable(function),
-        "parameters": list(all_priors),
-        "priors": {name: repr(prior) for name, prior in all_priors.items()},
-        "cells": list(cells) if isinstance(cells, tuple) else cells,
-        "central": central.tolist(),
-        "aic": float(aic[0]),
-        "minimum_aic": float(aic.min()),
-        "ess": run.ess,
-        "rhat": run.rhat,
-        "converged": not run.warnings,
-        "unconstrained": _unconstrained(run, all_priors, random),
-        "warnings": warnings,
-    }
+        note(f"{subject.quantity}: {warning}")
+    facts = RateFacts(
+        quantity=subject.quantity,
+        domain=subject.domain,
+        score_cut=subject.score_cut,
+        saturates=subject.saturates,
+        tces=subject.tces,
+        passed_as_candidates=subject.passed_as_candidates,
+        function=getattr(function, "__name__", str(function)),
+        own_function=callable(function),
+        parameters=list(all_priors),
+        priors={name: repr(prior) for name, prior in all_priors.items()},
+        cells=cells,
+        central=central.tolist(),
+        aic=float(aic[0]),
+        minimum_aic=float(aic.min()),
+        ess=run.ess,
+        rhat=run.rhat,
+        converged=not run.warnings,
+        unconstrained=_unconstrained(run, all_priors, random),
+        warnings=tuple(warnings),
+    )
     columns = zip(all_priors, np.moveaxis(run.draws, -1, 0), strict=True)
     posterior = xr.Dataset({name: (("chain", "draw"), values) for name, values in columns})
-    result = RateFit(posterior, rows.to_dataset(), about)
+    result = RateFit(posterior, rows.to_dataset(), facts)
     return result.attach(function) if callable(function) else result
 
 
@@ -197,7 +201,7 @@ def fit_rate(
     domain: str = "vetting",
     cells: Cells = None,
     score_cut: float | None = None,
-    seed: int | None = None,
+    seed: int | None = DEFAULT_SEED,
     target_ess: int = TARGET_ESS,
     workers: int | None = None,
     backend: Backend = "compiled",
@@ -214,6 +218,6 @@ def fit_rate(
     table, and only if they move no parameter by 0.2 sd. ``score_cut`` records the cut that the
     successes already reflect, so that the fit is used only on candidates with the same one.
     """
-    about = {"quantity": "Rate", "domain": domain, "score_cut": checked_score_cut(score_cut)}
+    subject = RateSubject(quantity="Rate", domain=domain, score_cut=checked_score_cut(score_cut))
     sampler = Sampler(seed, target_ess, workers, backend)
-    return fit_trials(Trials.from_table(rows), function, priors, cells, sampler, about)
+    return fit_trials(Trials.from_table(rows), function, priors, cells, sampler, subject)

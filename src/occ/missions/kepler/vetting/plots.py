@@ -1,9 +1,12 @@
 """Figures over period and MES."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
+from occ.missions.kepler.vetting.functions import Domain
 from occ.missions.kepler.vetting.trials import Trials
 from occ.support.types import Matrix
 from occ.survey.axes import axis
@@ -12,8 +15,6 @@ from occ.survey.plotting import DIVERGING, SEQUENTIAL, plain
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.colorizer import Colorizer
-
-    from occ.missions.kepler.vetting.rate_fit import RateFit
 
 # Crowded towards 1, where these rates do most of their changing.
 _LEVELS = np.array([0, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.97, 0.99, 0.995, 1])
@@ -31,23 +32,30 @@ def _contours(ax: "Axes", period: Matrix, mes: Matrix, rate: Matrix, title: str)
     return bands.colorizer
 
 
-def _label(ax: "Axes", expected: bool) -> None:
+def label(ax: "Axes", *, expected: bool) -> None:
+    """Name the axes, of which one is the ``expected`` MES or the measured one."""
     ax.set(xlabel=axis("period").title, ylabel="Expected MES" if expected else "MES")
 
 
 def reliability(ax: "Axes", period: Matrix, mes: Matrix, values: Matrix) -> None:
     """As figure 22 of Bryson et al. (2020)."""
     _contours(ax, period, mes, values, "False-alarm reliability")
-    _label(ax, expected=False)
+    label(ax, expected=False)
 
 
-def surface(ax: "Axes", fit: "RateFit") -> None:
+def surface(
+    ax: "Axes",
+    domain: Domain,
+    rate: Callable[[Matrix, Matrix], Matrix],
+    rows: Trials,
+    quantity: str,
+) -> None:
     """As figures 10, 15 and 20 of Bryson et al. (2020)."""
-    period, mes = fit.domain.grid(150)
-    colours = _contours(ax, period, mes, fit(period, mes), fit.about["quantity"])
+    period, mes = domain.grid(150)
+    colours = _contours(ax, period, mes, rate(period, mes), quantity)
     # The paper's cells hold so few trials each that their rates are mostly noise.
-    days, strength = fit.domain.cell
-    cells = Trials.from_dataset(fit.data).merged(fit.domain, (max(days, 25), 2 * strength))
+    days, strength = domain.cell
+    cells = rows.merged(domain, (max(days, 25), 2 * strength))
     ax.scatter(
         cells.period,
         cells.mes,
@@ -57,20 +65,17 @@ def surface(ax: "Axes", fit: "RateFit") -> None:
         linewidths=0.4,
     )
     ax.set_title("Circles: measured rates, larger for more TCEs", size="small")
-    _label(ax, fit.about["domain"] == "vetting")
 
 
-def residuals(ax: "Axes", fit: "RateFit") -> None:
+def residuals(ax: "Axes", domain: Domain, table: pd.DataFrame, quantity: str) -> None:
     """As figures 8, 16 and 21 of Bryson et al. (2020)."""
     from matplotlib.collections import PolyCollection
 
-    table = fit.residuals()
     x = table[["period_min", "period_max", "period_max", "period_min"]]
     y = table[["mes_min", "mes_min", "mes_max", "mes_max"]]
     cells = PolyCollection(list(np.stack([x, y], axis=-1)), cmap=DIVERGING, antialiased=False)
     cells.set(array=table["residual"], clim=(-_LARGEST_RESIDUAL, _LARGEST_RESIDUAL))
     ax.add_collection(cells)
-    ax.set(facecolor="0.8", xlim=fit.domain.period, ylim=fit.domain.mes)
+    ax.set(facecolor="0.8", xlim=domain.period, ylim=domain.mes)
     ax.figure.colorbar(cells, ax=ax, label="(Measured - predicted) / sd", extend="both")
-    ax.set_title(f"{plain(fit.about['quantity'])}; grey cells hold no TCE", size="small")
-    _label(ax, fit.about["domain"] == "vetting")
+    ax.set_title(f"{plain(quantity)}; grey cells hold no TCE", size="small")

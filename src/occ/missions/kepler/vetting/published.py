@@ -39,9 +39,7 @@ class CheckedRate:
     def is_smooth(self) -> bool:
         """Whether this is one of the paper's functions, rather than a user's own."""
         rate = self.function
-        return (
-            not rate.about["own_function"] if isinstance(rate, RateFit) else isinstance(rate, Rate)
-        )
+        return not rate.facts.own_function if isinstance(rate, RateFit) else isinstance(rate, Rate)
 
     def __call__(self, period: ArrayLike, mes: ArrayLike) -> Array:
         if isinstance(self.function, Rate | RateFit):
@@ -75,18 +73,25 @@ def vetting_function(
     return None if rate is None else CheckedRate(rate, backend)
 
 
+def score_cut_for(rate: str | RateLike | None) -> float | None:
+    """The score cut that a rate describes, or 0 for none. None says that it suits any.
+
+    That is so for no rate at all, and is taken on trust for a user's own function.
+    """
+    if isinstance(rate, RateFit):
+        return rate.score_cut or 0.0
+    return 0.0 if rate in ("bryson2020", VETTING, EFFECTIVENESS, OBSERVED_RATE) else None
+
+
 def check_score_cut(rate: str | RateLike | None, score_cut: float | None) -> None:
     """Refuse a published or fitted rate that describes another score cut than the candidates'."""
 
     def describe(cut: float | None) -> str:
         return f"a score cut of {cut:g}" if cut else "no score cut"
 
-    is_published = isinstance(rate, str) or rate in (VETTING, EFFECTIVENESS, OBSERVED_RATE)
-    # A user's own function is taken to suit the candidates.
-    own = None if is_published else getattr(rate, "score_cut", score_cut)
-    if (own or None) != (score_cut or None):
+    if (own := score_cut_for(rate)) not in (None, score_cut or 0.0):
         raise InputError(
             f"The candidates have {describe(score_cut)}, but the "
-            f"{'published' if is_published else 'fitted'} rates are for {describe(own)}. "
-            f"Fit the rates to the TCEs with {describe(score_cut)}."
+            f"{'fitted' if isinstance(rate, RateFit) else 'published'} rates are for "
+            f"{describe(own)}. Fit the rates to the TCEs with {describe(score_cut)}."
         )

@@ -1,5 +1,6 @@
 """The posterior of one rate function."""
 
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -23,8 +24,8 @@ from occ.support.errors import InputError, choose
 from occ.support.notes import counted
 from occ.support.types import Array, Matrix
 from occ.survey.estimates import Estimate
-from occ.survey.fits import Posterior, summary_table
 from occ.survey.plotting import given_or_new
+from occ.survey.posteriors import Facts, Posterior, summary_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +36,40 @@ def spread_evenly(vectors: Matrix, number: int) -> Matrix:
     return vectors[np.arange(number) * len(vectors) // number]
 
 
-class RateFit(Posterior):
+@dataclass(frozen=True, kw_only=True)
+class RateSubject(Facts):
+    """What is fitted."""
+
+    quantity: str
+    # A name in DOMAINS.
+    domain: str
+    score_cut: float | None
+    # Whether the rate stays constant above the domain's MES.
+    saturates: bool = False
+    # How many TCEs each set gave, and how many of those the vetter passed.
+    tces: dict[str, int] = field(default_factory=dict)
+    passed_as_candidates: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RateFacts(RateSubject):
+    """What the fit of a rate records."""
+
+    function: str
+    own_function: bool
+    parameters: list[str]
+    priors: dict[str, str]
+    cells: str | CellSize | None
+    central: list[float]
+    aic: float
+    minimum_aic: float
+    ess: dict[str, float]
+    rhat: dict[str, float]
+    converged: bool
+    unconstrained: list[str]
+
+
+class RateFit(Posterior[RateFacts]):
     """A fitted rate. ``fit(period, mes)`` gives it at the posterior median.
 
     Above MES 30, vetting completeness and effectiveness stay at their values there.
@@ -44,6 +78,7 @@ class RateFit(Posterior):
     and gives rates again after ``fit.attach(function)``.
     """
 
+    facts_type = RateFacts
     _own_function: UserFunction | None = None
 
     def attach(self, function: UserFunction) -> Self:
@@ -53,30 +88,24 @@ class RateFit(Posterior):
 
     def model(self, backend: Backend = "compiled") -> RateModel:
         """The function that was fitted."""
-        if not self.about["own_function"]:
-            return NamedModel(FUNCTIONS[self.about["function"]], self.domain, backend)
+        if not self.facts.own_function:
+            return NamedModel(FUNCTIONS[self.facts.function], self.domain, backend)
         if self._own_function is None:
             raise InputError(
-                f"This fit is of your own function {self.about['function']}, which is not saved "
+                f"This fit is of your own function {self.facts.function}, which is not saved "
                 "with it. Call fit.attach(function) first."
             )
-        return UserModel(self._own_function, self.about["parameters"])
+        return UserModel(self._own_function, self.facts.parameters)
 
     @property
     def domain(self) -> Domain:
         """The periods and MES that the function is scaled to."""
-        return DOMAINS[self.about["domain"]]
+        return DOMAINS[self.facts.domain]
 
     @property
     def score_cut(self) -> float | None:
         """The score below which a TCE counted as a false alarm."""
-        cut: float | None = self.about["score_cut"]
-        return cut
-
-    @property
-    def warnings(self) -> list[str]:
-        """Reasons for caution; empty for a sound fit."""
-        return list(self.about["warnings"])
+        return self.facts.score_cut
 
     @property
     def central(self) -> dict[str, float]:
@@ -84,23 +113,23 @@ class RateFit(Posterior):
 
         That happens where the posterior is curved or has several modes.
         """
-        return dict(zip(self.about["parameters"], self.about["central"], strict=True))
+        return dict(zip(self.facts.parameters, self.facts.central, strict=True))
 
     def __call__(
         self, period: ArrayLike, mes: ArrayLike, *, backend: Backend = "compiled"
     ) -> Array:
-        return self._chances(np.array([self.about["central"]]), period, mes, backend)[0, ...]
+        return self._chances(np.array([self.facts.central]), period, mes, backend)[0, ...]
 
     def _chances(
         self, vectors: Matrix, period: ArrayLike, mes: ArrayLike, backend: Backend
     ) -> Array:
         # With few failures, nothing stops the function from falling to 0 just past the fitted MES,
         # which would take the strongest signals for the worst.
-        highest = self.domain.mes[1] if self.about["saturates"] else np.inf
+        highest = self.domain.mes[1] if self.facts.saturates else np.inf
         return chances(self.model(backend), vectors, period, mes, highest)
 
     def _vectors(self, draws: int) -> Matrix:
-        vectors = np.column_stack([self.draws(name) for name in self.about["parameters"]])
+        vectors = np.column_stack([self.draws(name) for name in self.facts.parameters])
         return spread_evenly(vectors, limits.check_count("draws", draws, limits.DRAWS))
 
     def rate_draws(
@@ -146,17 +175,25 @@ class RateFit(Posterior):
     def summary(self) -> dict[str, Any]:
         entries = {
             name: Estimate(self.draws(name)).summary()
-            | {"ess": self.about["ess"][name], "rhat": self.about["rhat"][name]}
-            for name in self.about["parameters"]
+            | {"ess": self.facts.ess[name], "rhat": self.facts.rhat[name]}
+            for name in self.facts.parameters
         }
-        facts = "function", "score_cut", "aic", "minimum_aic", "unconstrained", "warnings"
+        facts = self.facts
+        about = {
+            "function": facts.function,
+            "score_cut": facts.score_cut,
+            "aic": facts.aic,
+            "minimum_aic": facts.minimum_aic,
+            "unconstrained": list(facts.unconstrained),
+            "warnings": self.warnings,
+        }
         totals = {name: int(self.data[name].sum()) for name in ("trials", "successes")}
-        return {name: self.about[name] for name in facts} | totals | entries
+        return about | totals | entries
 
     def display(self) -> tuple[str, pd.DataFrame, list[str]]:
         summary = self.summary()
         heading = (
-            f"{self.about['quantity']}: {summary['function']}, from {summary['successes']:,} "
+            f"{self.facts.quantity}: {summary['function']}, from {summary['successes']:,} "
             f"successes in {counted(summary['trials'], 'trial')}"
         )
         return heading, summary_table(summary), self.warnings
@@ -165,7 +202,11 @@ class RateFit(Posterior):
         self, ax: "Axes | None" = None, show: Literal["surface", "residuals"] = "surface"
     ) -> "Axes":
         """The rate's contours over each cell's measured rate, or a map of the residuals."""
-        views = {"surface": plots.surface, "residuals": plots.residuals}
-        draw = choose("view", show, views)
-        draw(ax := given_or_new(ax), self)
+        choose("view", show, dict.fromkeys(["surface", "residuals"]))
+        ax, domain, quantity = given_or_new(ax), self.domain, self.facts.quantity
+        if show == "surface":
+            plots.surface(ax, domain, self, Trials.from_dataset(self.data), quantity)
+        else:
+            plots.residuals(ax, domain, self.residuals(), quantity)
+        plots.label(ax, expected=self.facts.domain == "vetting")
         return ax

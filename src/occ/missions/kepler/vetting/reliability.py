@@ -14,15 +14,16 @@ from occ.missions.kepler.vetting.published import (
 from occ.support.columns import numbers, require_columns
 from occ.support.errors import InputError, choose
 from occ.support.notes import note
-from occ.survey.catalog_draws import Reliability
+from occ.survey.candidates import checked_candidates
 from occ.survey.estimates import PERCENTILES
+from occ.survey.identity import identity_table
 from occ.survey.provenance import score_cut_of
+from occ.survey.reliabilities import Reliability
 from occ.tables.candidates import false_positive_probability
 
 Pair = FalseAlarms[RateLike, RateLike]
 FalseAlarmModel = str | Pair | tuple[RateLike, RateLike]
 
-_NAME_COLUMNS = ("kepoi_name", "kepid", "hostname")
 _DRAWS = 1000
 
 
@@ -56,8 +57,8 @@ def reliability(
 
     "auto" takes the candidates' own ``reliability`` column if they have one, else "bryson2020".
     """
-    require_columns(planets, [])
-    table = planets[[name for name in _NAME_COLUMNS if name in planets][:1]].copy()
+    planets = checked_candidates(planets)
+    table = identity_table(planets)
     automatic = isinstance(false_alarm, str) and false_alarm == "auto"
     if automatic and astrophysical and "reliability" in planets:
         note("Reliability is taken from the candidates' own column.", routine=True)

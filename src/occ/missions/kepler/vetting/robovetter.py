@@ -11,13 +11,15 @@ from occ.missions.kepler.vetting.fitting import TARGET_ESS, Cells, Priors, Sampl
 from occ.missions.kepler.vetting.functions import DOMAINS, RADIUS_RANGE
 from occ.missions.kepler.vetting.models import UserFunction
 from occ.missions.kepler.vetting.published import EFFECTIVENESS, OBSERVED_RATE, VETTING
-from occ.missions.kepler.vetting.rate_fit import RateFit
+from occ.missions.kepler.vetting.rate_fit import RateFit, RateSubject
 from occ.missions.kepler.vetting.trials import Trials
 from occ.support.columns import numbers, refuse_rows, require_columns, source_of
+from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError, choose
 from occ.support.notes import counted, note
 from occ.support.types import Mask
 from occ.survey.boxes import describe
+from occ.survey.identity import star_ids
 from occ.survey.provenance import checked_score_cut
 
 # A completeness map uses the central rate alone, so this fit must be fairly sure of it.
@@ -28,8 +30,9 @@ def _select(tces: pd.DataFrame, stars: pd.DataFrame, domain: str, mes: str = "me
     """The sample's TCEs in the fitted ranges, with the column ``mes`` as their MES."""
     require_columns(stars, ["kepid"])
     require_columns(tces, ["kepid", "period", mes, "radius"], "occ.read_tces gives these names.")
-    hosts = numbers(stars, "kepid", noun="star")
-    own = tces[np.isin(numbers(tces, "kepid", noun="TCE"), hosts)]
+    own = tces[np.isin(star_ids(tces, "kepid", "TCE"), star_ids(stars, "kepid", "star"))]
+    if "tce_id" in own:
+        refuse_rows(own, own["tce_id"].duplicated().to_numpy(), "a duplicate tce_id", noun="TCE")
     ranges = {"period": DOMAINS[domain].period, mes: DOMAINS[domain].mes, "radius": RADIUS_RANGE}
     values = np.array([numbers(own, name, allow_missing=True, noun="TCE") for name in ranges]).T
     low, high = np.transpose([*ranges.values()])
@@ -104,7 +107,7 @@ def fit_vetting(
     priors: Priors = None,
     score_cut: float | None = None,
     cells: Cells = "auto",
-    seed: int | None = None,
+    seed: int | None = DEFAULT_SEED,
     target_ess: int = TARGET_ESS,
     workers: int | None = None,
     backend: Backend = "compiled",
@@ -123,14 +126,11 @@ def fit_vetting(
             f"{source_of(injected)}: the sample's stars have {counted(len(rows), 'injected TCE')}, "
             f"and a vetting fit needs {_FEWEST_INJECTIONS}. Fit it to a wider sample of like stars."
         )
-    about = {
-        "quantity": "Vetting completeness",
-        "domain": "vetting",
-        "score_cut": score_cut,
-        "saturates": True,
-    }
+    subject = RateSubject(
+        quantity="Vetting completeness", domain="vetting", score_cut=score_cut, saturates=True
+    )
     sampler = Sampler(seed, target_ess, workers, backend)
-    return fit_trials(rows, function, priors, cells, sampler, about)
+    return fit_trials(rows, function, priors, cells, sampler, subject)
 
 
 def fit_false_alarms(
@@ -145,7 +145,7 @@ def fit_false_alarms(
     observed_rate: str | UserFunction = OBSERVED_RATE.function,
     priors: Mapping[str, Priors] | None = None,
     cells: Cells = None,
-    seed: int | None = None,
+    seed: int | None = DEFAULT_SEED,
     target_ess: int = TARGET_ESS,
     workers: int | None = None,
     backend: Backend = "compiled",
@@ -166,7 +166,8 @@ def fit_false_alarms(
     sets = [scrambled] if isinstance(scrambled, pd.DataFrame) else list(scrambled)
     tables = [_select(table, stars, domain) for table in (inverted, *sets)]
     passed = [_passed(table, score_cut) for table in tables]
-    times = [max(len(sets), 1)] + [1] * len(sets)
+    # The inverted set weighs as much as all the scrambled ones.
+    times = [max(len(sets), 1), *(1 for _ in sets)]
     parts = zip(tables, [~mask for mask in passed], times, strict=True)
     rejections = _trials("inverted or scrambled", domain, *parts)
 
@@ -179,26 +180,22 @@ def fit_false_alarms(
     def by_set(counts: list[int]) -> dict[str, int]:
         return {"inverted": counts[0], "scrambled": sum(counts[1:])}
 
-    def fit(rows: Trials, function: str | UserFunction, own: Priors, **about: object) -> RateFit:
-        sampler = Sampler(seed, target_ess, workers, backend)
-        about |= {"domain": domain, "score_cut": score_cut}
-        return fit_trials(rows, function, own, cells, sampler, about)
-
+    caught = RateSubject(
+        quantity="False-alarm effectiveness",
+        domain=domain,
+        score_cut=score_cut,
+        saturates=True,
+        tces=by_set([len(table) for table in tables]),
+        passed_as_candidates=by_set([int(mask.sum()) for mask in passed]),
+    )
+    seen = RateSubject(
+        quantity="Observed false-alarm rate",
+        domain=domain,
+        score_cut=score_cut,
+        tces={"observed": len(tces)},
+    )
+    sampler = Sampler(seed, target_ess, workers, backend)
     return FalseAlarms(
-        fit(
-            rejections,
-            effectiveness,
-            priors.get("effectiveness"),
-            quantity="False-alarm effectiveness",
-            saturates=True,
-            tces=by_set([len(table) for table in tables]),
-            passed_as_candidates=by_set([int(mask.sum()) for mask in passed]),
-        ),
-        fit(
-            alarms,
-            observed_rate,
-            priors.get("observed_rate"),
-            quantity="Observed false-alarm rate",
-            tces={"observed": len(tces)},
-        ),
+        fit_trials(rejections, effectiveness, priors.get("effectiveness"), cells, sampler, caught),
+        fit_trials(alarms, observed_rate, priors.get("observed_rate"), cells, sampler, seen),
     )

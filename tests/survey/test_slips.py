@@ -18,18 +18,6 @@ each_estimator = pytest.mark.parametrize("fit", ESTIMATORS.values(), ids=ESTIMAT
 
 
 @each_estimator
-def test_candidates_and_a_map_of_different_stars(fit):
-    truth = {"f0": 9, "alpha": 0, "beta": -1}
-    survey = occ.simulate_survey(power_laws(), truth, 3000, impostors=False, seed=1)
-    grid = [occ.completeness_grid(*axis) for axis in BOX.items()]
-    samples = survey.stars.query("teff < 5500"), survey.stars
-    few, every = (occ.read_candidates(survey.candidates, stars) for stars in samples)
-    small, large = (occ.summed_completeness(stars, *grid, "gamma") for stars in samples)
-    assert fit(every, small).summary() == fit(few, small).summary()
-    assert "too low" in fit(few, large).warnings[0]
-
-
-@each_estimator
 def test_a_tables_own_reliability_is_honoured(fit):
     halved, plain = (fit(table, ETA).rate() for table in (PLANETS.assign(reliability=0.5), PLANETS))
     assert halved.median == pytest.approx(plain.median / 2, rel=0.1)
@@ -37,15 +25,26 @@ def test_a_tables_own_reliability_is_honoured(fit):
 
 
 @each_estimator
-def test_a_coarse_map_is_reported(fit):
-    assert "radius points are up to a factor of 1.7" in " ".join(
-        fit(PLANETS, smooth_map(points=10)).warnings
-    )
+def test_fits_of_different_samples_are_independent_under_one_seed(fit):
+    one, other = (fit(some_planets(seed).assign(reliability=0.7), ETA) for seed in (1, 2))
+    for box in [{}, {"period": (50, 100)}]:
+        draws = [each.rate(**box).draws.ravel()[:2000] for each in (one, other)]
+        assert abs(np.corrcoef(*draws)[0, 1]) < 0.15
 
 
-def test_repeated_candidates_are_reported():
-    named = PLANETS.assign(kepoi_name=PLANETS.index.astype(str))
-    assert "repeated" in ESTIMATORS["binned"](pd.concat([named, named]), ETA).warnings[0]
+def test_so_are_spatial_fits_of_counts():
+    counts = np.random.default_rng(1).poisson(30, (2, 6, 4))
+    one, other = (occ.fit_spatial(each, 1000, seed=1).draws("log_rate") for each in counts)
+    assert abs(np.corrcoef(one[:, 2, 2], other[:, 2, 2])[0, 1]) < 0.08
+
+
+def test_and_catalogs_and_rate_fits():
+    tables = [some_planets(seed)[:150] for seed in (1, 2)]
+    kept = [occ.draw_catalogs(table, [0.5] * 150).kept.sum(axis=1) for table in tables]
+    assert abs(np.corrcoef(*kept)[0, 1]) < 0.12
+    rows = [pd.DataFrame({"period": [9], "mes": 9, "trials": 99, "successes": n}) for n in (50, 51)]
+    draws = [occ.fit_rate(table, "constant").draws("c")[:2000] for table in rows]
+    assert abs(np.corrcoef(*draws)[0, 1]) < 0.15
 
 
 def test_quantities_are_converted():

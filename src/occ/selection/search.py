@@ -1,0 +1,233 @@
+"""A search is the chance of finding a planet: one by one, and summed into a map."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from occ import kernels
+from occ.selection.geometry import star_sizes, transit_geometry
+from occ.selection.orbit_axes import InstellationAxis, OrbitAxis, PeriodAxis
+from occ.selection.star_groups import StarGroups
+from occ.selection.summing import SearchedStars, sum_over_stars
+from occ.support import limits
+from occ.support.columns import numbers, refuse_rows, require_columns, source_of
+from occ.support.errors import InputError, choose
+from occ.support.types import Array, Integers, Matrix, Vector
+from occ.survey import orbits
+from occ.survey.axes import check_grid
+from occ.survey.boxes import Range
+from occ.survey.identity import identity_table, star_keys
+from occ.survey.maps import measured_coordinates, point_coordinates
+from occ.survey.provenance import SCORE_CUT
+from occ.survey.star_sets import StarSet
+
+Beyond = Literal["zero", "constant"]
+HostBins = Mapping[str, ArrayLike] | None
+
+
+def _grid(name: str, points: ArrayLike) -> Vector:
+    grid = check_grid(name, points, "grid", least=1)
+    limits.check_limit(f"{name} points", len(grid), limits.MAP_SIDE)
+    return grid
+
+
+def named(stars: pd.DataFrame) -> pd.DataFrame:
+    """The stars, numbered as their ``hostname`` if they have no key."""
+    return stars if star_keys(stars) else stars.assign(hostname=np.arange(len(stars)))
+
+
+def host_keys(stars: pd.DataFrame, rows: Integers) -> pd.DataFrame:
+    """The start of a table of planets, which orbit the stars in these rows."""
+    return identity_table(stars)[star_keys(stars)].take(rows).reset_index(drop=True)
+
+
+class Search(ABC):
+    """A transit survey's chance of finding each planet, and the completeness maps that follow.
+
+    For a survey of your own, subclass this with ``detection``. Its maps then work, by asking about
+    every star at every point, and so does ``simulate_survey``::
+
+        class Bright(occ.Search):
+            def detection(self, stars, planets):
+                hosts = stars.iloc[self.host_rows(stars, planets)]
+                depth = (planets["radius"].to_numpy() / hosts["radius"].to_numpy()) ** 2
+                return np.clip(depth / 4, 0, 1)
+
+    Attributes
+    ----------
+    periods
+        In days, where the search began and where its completeness was last measured; None if it
+        has no such limits. Rates beyond them are marked as extrapolations.
+    score_cut
+        The cut on the candidates' score that this completeness is for; None if it suits any.
+    """
+
+    periods: Range | None = None
+
+    @property
+    def score_cut(self) -> float | None:
+        return None
+
+    @abstractmethod
+    def detection(self, stars: pd.DataFrame, planets: pd.DataFrame) -> Vector:
+        """Each planet's chance of becoming a candidate, given that it transits.
+
+        ``planets`` has ``period`` in days, ``radius`` in Earth radii, and its host's key.
+        """
+
+    @staticmethod
+    def host_rows(stars: pd.DataFrame, planets: pd.DataFrame) -> Integers:
+        """The position in ``stars`` of each planet's host.
+
+        With no key in common, there must be one star, or one for each planet in the same order.
+        """
+        require_columns(planets, [])
+        if (rows := StarSet.of(stars).rows_of(planets, "planet")) is not None:
+            refuse_rows(
+                planets, rows < 0, f"a host that is not in {source_of(stars)}", noun="planet"
+            )
+            return rows
+        if len(stars) not in (1, len(planets)):
+            raise InputError("The planets need a column that names their hosts, as the stars have.")
+        return np.arange(len(planets)) % len(stars)
+
+    def observe(
+        self, stars: pd.DataFrame, planets: pd.DataFrame, random: np.random.Generator
+    ) -> pd.DataFrame:
+        """The transiting planets that are detected, with whether each ``passed`` the vetting."""
+        is_found = random.random(len(planets)) < self.detection(stars, planets)
+        return planets[is_found].assign(passed=True)
+
+    def completeness(
+        self,
+        stars: pd.DataFrame,
+        period: ArrayLike,
+        radius: ArrayLike,
+        *,
+        by: HostBins = None,
+        workers: kernels.Workers = None,
+        backend: kernels.Backend = "compiled",
+    ) -> xr.Dataset:
+        """The chance of finding a planet at each period and radius, summed over the stars.
+
+        Parameters
+        ----------
+        stars
+            A table from ``read_stars``. With one row, the map is that star's own completeness.
+        period, radius
+            Rising grid points, in days and Earth radii. ``completeness_grid`` makes good ones.
+        by
+            Edges on one stellar axis, as in ``{"teff": [3900, 4800, 5400, 6000]}``, to sum each
+            bin apart. Every star must lie within them.
+        workers
+            A number of threads (None is all cores), or an Executor. The result does not depend on
+            it.
+
+        Returns
+        -------
+        A map with ``detection``, and ``total``, which includes the transit probability.
+        """
+        orbit = PeriodAxis(_grid("period", period))
+        summed = self._summed(stars, star_sizes(stars), orbit, radius, by, workers, backend)
+        if self.periods is None:
+            return summed
+        return summed.assign_coords(measured_coordinates({"period": self.periods}))
+
+    def instellation_completeness(
+        self,
+        stars: pd.DataFrame,
+        instellation: ArrayLike,
+        radius: ArrayLike,
+        *,
+        beyond: Beyond = "zero",
+        by: HostBins = None,
+        workers: kernels.Workers = None,
+        backend: kernels.Backend = "compiled",
+    ) -> xr.Dataset:
+        """As ``completeness``, over instellation (the Earth's is 1) in place of period.
+
+        ``beyond`` the longest period that was measured, it is "zero" or "constant".
+        """
+        hold = choose("extrapolation", beyond, {"zero": False, "constant": True})
+        sizes = size, mass = star_sizes(stars)
+        light = orbits.luminosity(size, numbers(stars, "teff", 1000, 1e5, noun="star"))
+        points, measured = _grid("instellation", instellation), self.periods or (0, math.inf)
+        orbit = InstellationAxis(points, mass, light, measured, hold)
+        return self._summed(stars, sizes, orbit, radius, by, workers, backend)
+
+    def searched_stars(
+        self,
+        stars: pd.DataFrame,
+        sizes: tuple[Vector, Vector],
+        period_ends: Matrix,
+        backend: kernels.Backend,
+    ) -> SearchedStars:
+        """The stars, ready to be summed. Replace this to sum faster than planet by planet.
+
+        ``sizes`` are their radii and masses, and ``period_ends`` the first and last period that
+        will be asked for, with one row for each star or one for them all.
+        """
+        return _PlanetByPlanet(self, named(stars), *sizes)
+
+    def _summed(
+        self,
+        stars: pd.DataFrame,
+        sizes: tuple[Vector, Vector],
+        orbit: OrbitAxis,
+        radii: ArrayLike,
+        by: HostBins,
+        workers: kernels.Workers,
+        backend: kernels.Backend,
+    ) -> xr.Dataset:
+        radius, groups = _grid("radius", radii), StarGroups.of(stars, by)
+        points = len(groups) * len(orbit.points) * len(radius)
+        limits.check_limit("map cells", points, limits.MAP_CELLS)
+        period_ends, _ = replace(orbit, points=orbit.points[[0, -1]]).periods()
+        searched = self.searched_stars(stars, sizes, period_ends, backend)
+        sums = sum_over_stars(searched, groups.members, orbit, radius, workers)
+        axes = point_coordinates(orbit.name, orbit.points) | point_coordinates("radius", radius)
+        summed = groups.as_map(sums, axes)
+        return (
+            summed if self.score_cut is None else summed.assign_coords({SCORE_CUT: self.score_cut})
+        )
+
+
+@dataclass(frozen=True)
+class _PlanetByPlanet:
+    """Stars whose completeness is summed from their search's ``detection``."""
+
+    search: Search
+    stars: pd.DataFrame
+    radius: Vector
+    mass: Vector
+    stars_per_chunk = 512
+
+    def in_best_order(self, rows: Integers) -> Integers:
+        return rows
+
+    def take(self, rows: Integers) -> Self:
+        stars, radius, mass = self.stars.take(rows), self.radius[rows], self.mass[rows]
+        return replace(self, stars=stars, radius=radius, mass=mass)
+
+    def summed(self, period: Matrix, radius: Vector, weight: Matrix) -> Array:
+        count = len(self.stars)
+        probability = transit_geometry(self.radius, self.mass, period)[0]
+        period, weight = (np.broadcast_to(each, probability.shape) for each in (period, weight))
+        planets = host_keys(self.stars, np.arange(count).repeat(len(radius)))
+        planets["radius"] = np.tile(radius, count)
+        sums: Array = np.empty((2, period.shape[1], len(radius)))
+        for index, periods in enumerate(period.T):
+            asked = planets.assign(period=periods.repeat(len(radius)))
+            chances = np.asarray(self.search.detection(self.stars, asked), dtype=np.float64)
+            if chances.shape != (len(asked),) or not ((chances >= 0) & (chances <= 1)).all():
+                raise InputError("A search's detection must give each planet a chance from 0 to 1.")
+            weights = weight[:, index], weight[:, index] * probability[:, index]
+            sums[:, index] = np.array(weights) @ chances.reshape(count, len(radius))
+        return sums

@@ -1,0 +1,257 @@
+"""Counts and exposures on a grid of cells: what the binned and the spatial estimators share."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, product
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from occ import kernels
+from occ.support import limits
+from occ.support.errors import InputError
+from occ.support.progress import track
+from occ.support.seeds import generator
+from occ.support.types import Array, Integers, Mask, Matrix, Vector
+from occ.survey.axes import axis, check_grid
+from occ.survey.boxes import EDGE_TOLERANCE, Box, contains, describe, span
+from occ.survey.catalog_draws import Catalogs
+from occ.survey.cell_plots import plot_cells
+from occ.survey.cells import cell_index, refuse_unfindable, split_cells, two_axes
+from occ.survey.count_rates import CountedBox, mean_rates
+from occ.survey.estimates import PERCENTILES
+from occ.survey.fits import Fit, FitFacts, is_only_a_limit
+from occ.survey.maps import grid_coordinates
+from occ.survey.survey import Survey
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# What a table needs of each cell's draws: its 68% interval, its median, and a 95% limit.
+TABLE_PERCENTILES = (*PERCENTILES, 95)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellFacts(FitFacts):
+    """What a fit on a grid records."""
+
+    # The edges that the user asked for.
+    edges: dict[str, list[float]]
+    # For the random numbers that a box needs later, so that it gets the same each time.
+    seed: int
+
+
+def box_seed(seed: int | None, data: xr.Dataset) -> int:
+    """The ``seed`` of the facts."""
+    return int(generator(seed, "boxes", data["counts"], data["exposure"]).integers(2**62))
+
+
+def _count(catalogs: Catalogs, parts: Mapping[str, Vector], exposure: Matrix) -> Integers:
+    """Each catalog's planets in each part, shape (catalog, x, y)."""
+    counts = np.empty((len(catalogs), *exposure.shape), np.int32)
+    for rows, batch in catalogs.batches():
+        catalog, _, found = batch.members(span(parts))
+        cell = tuple(cell_index(edges, found[name]) for name, edges in parts.items())
+        # Resampling can scatter a candidate to where it could not have been found.
+        flat = np.ravel_multi_index((catalog, *cell), counts[rows].shape)[exposure[cell] > 0]
+        counts[rows] = np.bincount(flat, minlength=counts[rows].size).reshape(counts[rows].shape)
+    return counts
+
+
+def tabulate(
+    survey: Survey,
+    edges: Mapping[str, ArrayLike],
+    subdivide: int | None,
+    seed: int | None,
+    most_catalogs: int = limits.CATALOGS,
+) -> tuple[xr.Dataset, CellFacts]:
+    """A ``CellFit``'s facts, and its data: ``counts`` and ``exposure`` on the cells' parts."""
+    whole = {name: check_grid(name, values) for name, values in two_axes(edges).items()}
+    region, catalogs = span(whole), survey.catalogs.select(slice(most_catalogs))
+    survey.map.check_region(region)
+    if subdivide is not None:
+        limits.check_count("subdivide", subdivide, limits.GRID_CELLS)
+    least = math.prod((len(values) - 1) * (subdivide or 1) for values in whole.values())
+    limits.check_limit("cells", least, limits.GRID_CELLS)
+    parts = {name: split_cells(values, subdivide) for name, values in whole.items()}
+    size = math.prod(len(values) - 1 for values in parts.values())
+    limits.check_limit("cells", size, limits.GRID_CELLS)
+    limits.check_limit("catalogs x cells", len(catalogs) * size, limits.ARRAY_VALUES)
+
+    exposure = survey.map.exposure(parts)
+    refuse_unfindable(catalogs, parts, exposure)
+    counts = _count(catalogs, parts, exposure)
+    data = xr.Dataset(
+        {"counts": (("catalog", *parts), counts), "exposure": (tuple(parts), exposure)},
+        grid_coordinates(parts),
+    )
+    facts = CellFacts(
+        region=region,
+        planets=int(catalogs.measured_inside(region).sum()),
+        corrections=catalogs.corrections,
+        measured=survey.map.measured,
+        edges={name: values.tolist() for name, values in whole.items()},
+        seed=box_seed(seed, data),
+    )
+    return data, facts
+
+
+OwnFacts = TypeVar("OwnFacts", bound=CellFacts, covariant=True)
+
+
+class CellFit(Fit[OwnFacts]):
+    """A fit on a grid, whose ``data`` and ``facts`` come from ``tabulate``."""
+
+    @property
+    def edges(self) -> dict[str, Vector]:
+        """The edges that the user asked for."""
+        return {name: np.array(values) for name, values in self.facts.edges.items()}
+
+    @property
+    def part_edges(self) -> dict[str, Vector]:
+        """The edges of the parts that were fitted."""
+        return dict(self._exposures.edges)
+
+    def boxes(self) -> list[Box]:
+        """Each cell as a box, in the order of ``table``."""
+        sides = [pairwise(values) for values in self.facts.edges.values()]
+        return [dict(zip(self.facts.edges, cell, strict=True)) for cell in product(*sides)]
+
+    @cached_property
+    def _counts(self) -> Integers:
+        return self.data["counts"].to_numpy()
+
+    @cached_property
+    def _mean_counts(self) -> Matrix:
+        return np.asarray(self._counts.mean(axis=0))
+
+    @cached_property
+    def _first_parts(self) -> list[Integers]:
+        """Where each cell starts among the parts, and where the last one ends, on each axis."""
+        pairs = zip(self.part_edges.values(), self.edges.values(), strict=True)
+        return [np.searchsorted(parts, edges) for parts, edges in pairs]
+
+    def _by_cell(self, values: Any) -> Array:
+        """Values on the parts, which are the last two axes, added up in each cell."""
+        rows, columns = self._first_parts
+        strips = np.add.reduceat(values, rows[:-1], axis=-2)
+        return np.asarray(np.add.reduceat(strips, columns[:-1], axis=-1))
+
+    def _counted(self, box: Box) -> CountedBox:
+        return CountedBox.of(box, self._exposures, self._counts)
+
+    def _count_draws(self, box: Box, shape: tuple[int, int]) -> Array:
+        """A box's rate from its own counts alone."""
+        if not contains(self.region, box):
+            raise InputError(
+                f"Counts alone say nothing outside {describe(self.region)}. For {describe(box)}, "
+                "widen the edges or fit a model."
+            )
+        draws = self._counted(box).draws(self.facts.seed, math.prod(shape))
+        if not len(draws):
+            raise InputError(f"The survey has no exposure in {describe(box)}.")
+        return draws.reshape(shape)
+
+    def cell_count_draws(self, size: int, workers: int | None = 1) -> Array:
+        """Each cell's rate from its own counts alone, shape (draw, x, y); 0 where it is blind."""
+        boxes = self.boxes()
+        rates = np.zeros((size, len(boxes)))
+
+        def draw(box: Box) -> Array:
+            return self._counted(box).draws(self.facts.seed, size)
+
+        results = kernels.map_chunks(draw, boxes, workers)
+        for index, values in enumerate(track(results, "Bins", len(boxes))):
+            rates[: len(values), index] = values
+        return rates.reshape(size, *(len(edges) - 1 for edges in self.edges.values()))
+
+    def _count_rates(self, box: Box | None) -> Matrix:
+        """The mean rate of each part, by its counts, as a part of this box or else of its cell."""
+        exposure = self._exposures.values
+        if box is not None:
+            parts = len(self._counted(box).exposure) if contains(self.region, box) else 1
+            return mean_rates(self._mean_counts, exposure, parts)
+        rows, columns = (np.diff(first) for first in self._first_parts)
+        in_cell = self._by_cell((exposure > 0).astype(int)).repeat(rows, 0).repeat(columns, 1)
+        return mean_rates(self._mean_counts, exposure, in_cell)
+
+    def _empty_shares(self) -> Matrix:
+        """The share of the catalogs that have no planet in each cell."""
+        return np.asarray((self._by_cell(self._counts) == 0).mean(axis=0))
+
+    def filled_shares(self) -> Matrix:
+        """The share of each cell's area that has any exposure."""
+        areas = self._exposures.areas
+        return self._by_cell(areas * (self._exposures.values > 0)) / self._by_cell(areas)
+
+    def _unmeasured(self) -> Mask:
+        """Which cells reach beyond where completeness was measured."""
+        sides = []
+        for name, edges in self.edges.items():
+            logs = axis(name).log(edges)
+            low, high = axis(name).log(self.facts.measured.get(name, edges[[0, -1]]))
+            sides.append((logs[:-1] < low - EDGE_TOLERANCE) | (logs[1:] > high + EDGE_TOLERANCE))
+        return np.asarray(np.logical_or.outer(*sides))
+
+    def _table_of(self, levels: Array, rates: Matrix, *, from_counts: bool) -> pd.DataFrame:
+        """``table``, from each cell's ``TABLE_PERCENTILES`` and each part's typical rate.
+
+        Rates ``from_counts`` are only limits in an empty cell, and unknown in a blind one.
+        """
+        marked = self._exposures.mostly_unseen(self._by_cell, rates) | self._unmeasured()
+        is_limit = is_blind = np.zeros(marked.size, dtype=bool)
+        if from_counts:
+            filled = self.filled_shares()
+            is_blind = filled.ravel() == 0
+            is_limit = is_only_a_limit(self._empty_shares()).ravel() & ~is_blind
+            marked = (marked | (filled < 1 - 1e-12)) & (filled > 0)
+        lower, median, upper, limit = levels.reshape(len(TABLE_PERCENTILES), -1)
+        has_value = ~(is_limit | is_blind)
+        statuses = {
+            "no exposure": is_blind,
+            "upper limit": is_limit,
+            "extrapolated": marked.ravel(),
+        }
+
+        columns = {}
+        for (name, edges), index in zip(self.edges.items(), np.indices(marked.shape), strict=True):
+            columns[f"{name}_min"] = edges[index.ravel()]
+            columns[f"{name}_max"] = edges[index.ravel() + 1]
+        return pd.DataFrame(columns).assign(
+            planets=self._by_cell(self._mean_counts).ravel(),
+            lower=np.where(has_value, lower, 0),
+            median=np.where(has_value, median, np.nan),
+            upper=np.where(is_blind, np.nan, upper),
+            upper_limit=np.where(is_limit, limit, np.nan),
+            status=np.select(list(statuses.values()), list(statuses), "measured"),
+            extrapolated=marked.ravel(),
+        )
+
+    @property
+    @abstractmethod
+    def _table(self) -> pd.DataFrame: ...
+
+    def table(self) -> pd.DataFrame:
+        """One row for each cell, the second axis varying fastest.
+
+        The columns are its limits, ``planets`` (the catalogs' mean count), and the rate's
+        ``lower``, ``median`` and ``upper``. ``status`` is "measured", "extrapolated", "no exposure"
+        or "upper limit", in which case there is a 95% ``upper_limit`` in place of the median.
+        ``extrapolated`` marks a limit too, by the same rule as ``rate``.
+        """
+        return self._table.copy()
+
+    def plot(
+        self, ax: "Axes | None" = None, show: Literal["rate", "uncertainty"] = "rate"
+    ) -> "Axes":
+        """A map of each cell's rate, or of its relative uncertainty.
+
+        Limits are left blank, and extrapolated cells are hatched.
+        """
+        return plot_cells(self._table, self.edges, ax, show)

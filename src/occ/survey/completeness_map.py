@@ -1,0 +1,206 @@
+"""A completeness map, checked, with its facts as typed fields. ``maps`` describes the Dataset."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from occ.support.errors import InputError, choose
+from occ.support.types import Array, Vector
+from occ.survey.axes import axis, check_grid
+from occ.survey.boxes import EDGE_TOLERANCE, Box, contains, describe, span
+from occ.survey.map_axes import HostAxis, PlanetAxis
+from occ.survey.maps import knots
+from occ.survey.provenance import SCORE_CUT, STAR_SAMPLE
+from occ.survey.star_sets import StarSet
+
+# With less exposure than this, in stars, a planet around every star would most likely go unseen.
+NEXT_TO_NO_EXPOSURE = 0.5
+# Points closer than this are never too coarse.
+_SAFE_STEP = math.log(1.3)
+# On Kepler's maps, the cubic's own error is about a fifth of its gap to the next simpler curve.
+_LARGEST_GAP = 0.15
+_CHECKED_BLOCKS = 4
+
+Refined = tuple[dict[str, PlanetAxis], Array]
+
+
+def _role(dataset: xr.Dataset, name: str) -> str:
+    """As declared or, on a Dataset of the user's own making, as its name suggests."""
+    is_host = axis(name).stellar and f"{name}_stars" in dataset.coords
+    return str(dataset[name].attrs.get("role", "host" if is_host else "planet"))
+
+
+def _checked_knots(dataset: xr.Dataset, name: str) -> Vector:
+    if name not in dataset.coords:
+        raise InputError(f"The completeness map's {name} axis has no values. Give it a coordinate.")
+    values = check_grid(name, knots(dataset, name), "grid")
+    if f"{name}_min" in dataset.coords and not np.allclose(
+        dataset[f"{name}_max"], values[1:], rtol=EDGE_TOLERANCE, atol=0
+    ):
+        raise InputError(f"The completeness map's {name} cells have gaps between them.")
+    return values
+
+
+def _named(attributes: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    """The attributes that start with a prefix, by the rest of their names."""
+    found = {name: value for name, value in attributes.items() if name.startswith(prefix)}
+    # A file gives back an array of one value as a plain number.
+    return {name.removeprefix(prefix): np.ravel(value) for name, value in found.items()}
+
+
+def _stars_of(dataset: xr.Dataset) -> StarSet | None:
+    if STAR_SAMPLE not in dataset.coords:
+        return StarSet(int(dataset.attrs["stars"])) if "stars" in dataset.attrs else None
+    attributes = dataset[STAR_SAMPLE].attrs
+    if "count" not in attributes:
+        return StarSet(int(str(dataset[STAR_SAMPLE].item()).split()[0]))
+    stars = StarSet(int(attributes["count"]), _named(attributes, "ids_"))
+    for name, cells in _named(attributes, "cell_").items():
+        if name not in dataset.coords:
+            raise InputError(
+                f"The completeness map has lost its {name} axis, and so no longer says which stars "
+                "it holds. Leave the bins apart: each estimator adds them up as it needs."
+            )
+        stars = stars.take(np.isin(cells, dataset[name]))
+    return stars
+
+
+class CompletenessMap:
+    """All that an estimator knows of a survey's stars and its search.
+
+    ``stars`` is None for a map that does not say how many it holds, and ``score_cut`` for one that
+    suits any. ``measured`` has the range of each axis on which it was not measured throughout.
+    """
+
+    def __init__(self, dataset: xr.Dataset, variable: str = "total") -> None:
+        if not (isinstance(dataset, xr.Dataset) and "total" in dataset):
+            raise InputError(
+                "Expected a completeness map, such as occ.summed_completeness or "
+                "occ.read_completeness returns."
+            )
+        self.dataset = dataset
+        values = choose("variable", variable, {str(k): v for k, v in dataset.data_vars.items()})
+        roles = {str(name): _role(dataset, str(name)) for name in values.dims}
+        planet, host = (
+            [name for name in roles if roles[name] == role] for role in ("planet", "host")
+        )
+        if len(planet) != 2 or len(host) > 1 or len(planet) + len(host) < len(roles):
+            raise InputError(
+                f"The completeness map is over {', '.join(roles) or 'no axis'}, but a map has two "
+                "axes of the planet and at most one of binned host stars. Select or average over "
+                "any other."
+            )
+        coordinates = dataset.coords
+        self.measured: Box = {
+            name: (float(dataset[f"{name}_searched_min"]), float(dataset[f"{name}_measured_max"]))
+            for name in planet
+            if f"{name}_searched_min" in coordinates
+        }
+        self.planet_axes = {name: self._planet_axis(name) for name in planet}
+        self.host_axis = self._host_axis(host[0]) if host else None
+        self.stars = _stars_of(dataset)
+        sample = coordinates[STAR_SAMPLE].attrs if STAR_SAMPLE in coordinates else {}
+        self.host_ranges: Box = {
+            name: (float(low), float(high))
+            for name, (low, high) in _named(sample, "range_").items()
+        }
+        self.score_cut = float(coordinates[SCORE_CUT]) if SCORE_CUT in coordinates else None
+        # Shape (host bin, x, y), with one bin if there is no host axis.
+        self.values: Array = values.transpose(*host, *planet).to_numpy()
+        self.values = self.values.reshape(-1, *self.values.shape[-2:])
+        if not (np.isfinite(self.values).all() and (self.values >= 0).all()):
+            raise InputError(f"The completeness map's {variable} has missing or negative values.")
+
+    def _planet_axis(self, name: str) -> PlanetAxis:
+        logs = axis(name).log(_checked_knots(self.dataset, name))
+        start = math.log(self.measured[name][0]) if name in self.measured else -math.inf
+        return PlanetAxis(name, logs, f"{name}_min" in self.dataset.coords, start)
+
+    def _host_axis(self, name: str) -> HostAxis:
+        means, stars = (self.dataset[f"{name}_{part}"].to_numpy() for part in ("mean", "stars"))
+        return HostAxis(name, _checked_knots(self.dataset, name), means, stars)
+
+    @property
+    def span(self) -> Box:
+        """The range of each of the planet's axes."""
+        return {name: each.span for name, each in self.planet_axes.items()}
+
+    def _refine(self, *, roughly: bool) -> Refined:
+        axes, values = {}, self.values
+        for name, each in self.planet_axes.items():
+            # Two swaps bring each axis to the end in turn, and leave them in their order.
+            axes[name], values = each.refined(values.swapaxes(1, 2), roughly=roughly)
+        return axes, values
+
+    @cached_property
+    def _refined(self) -> Refined:
+        return self._refine(roughly=False)
+
+    def _means(self, refined: Refined, edges: Mapping[str, Vector], by_star: bool) -> Array:
+        axes, values = refined
+        if not (by_star and self.host_axis):
+            values = values.sum(axis=0) if len(values) > 1 else values[0]
+        first, second = (each.averaging_matrix(edges[name]) for name, each in axes.items())
+        means: Array = first @ values @ second.T
+        return means if list(edges) == list(axes) else means.swapaxes(-1, -2)
+
+    def exposure(self, edges: Mapping[str, Vector], *, by_star: bool = False) -> Array:
+        """The map's mean over each cell, within a region that has passed ``check_region``."""
+        return self._means(self._refined, edges, by_star)
+
+    def check_region(self, region: Box) -> None:
+        """Raise unless the map is over the region's axes, holds it, and is fine enough there."""
+        if set(region) != set(self.planet_axes):
+            raise InputError(
+                f"The completeness map is over {' and '.join(self.planet_axes)}, "
+                f"but the fit is over {' and '.join(region)}."
+            )
+        if not contains(self.span, region):
+            raise InputError(
+                f"The completeness map covers {describe(self.span)}, which does not hold "
+                f"{describe(region)}. Widen the map, or narrow the fit."
+            )
+        steps = {name: each.widest_step(region[name]) for name, each in self.planet_axes.items()}
+        coarse = {name: step for name, step in steps.items() if step > _SAFE_STEP}
+        if coarse and self._interpolation_gap(region) > _LARGEST_GAP:
+            gaps = " and ".join(f"{math.exp(step):.2g} in {name}" for name, step in coarse.items())
+            raise InputError(
+                f"The completeness map is too coarse for {describe(region)}: its points are up to "
+                f"a factor of {gaps} apart, and it bends too much between them. Use a finer grid, "
+                "such as occ.completeness_grid gives."
+            )
+
+    def _interpolation_gap(self, region: Box) -> float:
+        """How far a simpler interpolation moves the exposure of any block of the region."""
+        blocks = {}
+        for name, limits in region.items():
+            low, high = axis(name).log(limits)
+            blocks[name] = axis(name).exp(np.linspace(low, high, _CHECKED_BLOCKS + 1))
+        best = self.exposure(blocks)
+        rough = self._means(self._refine(roughly=True), blocks, by_star=False)
+        # Blocks that are all but blind are marked in every result, so they need not be exact.
+        matters = best > min(NEXT_TO_NO_EXPOSURE, best.max() / 100)
+        return float(np.abs(rough[matters] / best[matters] - 1).max(initial=0))
+
+
+def mean_over_cells(
+    completeness: xr.Dataset,
+    edges: Mapping[str, ArrayLike],
+    *,
+    by_star: bool = False,
+    variable: str = "total",
+) -> Array:
+    """Each cell's exposure: the map's mean over it, evenly in the logarithm of both axes.
+
+    The result's axes follow the order of ``edges``. With ``by_star``, the map's stellar cells
+    stay as a first axis instead of being added up.
+    """
+    checked = {name: check_grid(name, values) for name, values in edges.items()}
+    completeness_map = CompletenessMap(completeness, variable)
+    completeness_map.check_region(span(checked))
+    return completeness_map.exposure(checked, by_star=by_star)

@@ -1,0 +1,155 @@
+"""Posterior draws by name, with the facts that are needed to use them."""
+
+import json
+from abc import abstractmethod
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from occ.support.display import Displayed
+from occ.support.errors import InputError, choose
+from occ.support.export import csv_text, write_text
+from occ.support.files import PathLike
+from occ.support.types import Array
+from occ.survey.estimates import PERCENTILES, format_summary
+from occ.survey.plotting import COLOURS, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_IN_CORNER = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What a result knows beside its arrays. ``warnings`` are sentences on why not to trust it."""
+
+    warnings: tuple[str, ...] = ()
+
+
+OwnFacts = TypeVar("OwnFacts", bound=Facts, covariant=True)
+
+
+def _draws_table(posterior: xr.Dataset) -> pd.DataFrame:
+    chains, draws = np.indices((posterior.sizes["chain"], posterior.sizes["draw"]))
+    parts = [pd.DataFrame({"chain": chains.ravel(), "draw": draws.ravel()})]
+    for name, values in posterior.data_vars.items():
+        labels = [f"{name}{list(index) if index else ''}" for index in np.ndindex(values.shape[2:])]
+        parts.append(pd.DataFrame(values.to_numpy().reshape(chains.size, -1), columns=labels))
+    return pd.concat(parts, axis=1)
+
+
+class Posterior(Displayed, Generic[OwnFacts]):
+    """A result that was sampled.
+
+    It is nothing but these three members, so saving and loading need no code of its own:
+    ``posterior`` has dimensions (chain, draw, ...), ``data`` holds the arrays that it was fitted
+    to, and ``facts`` is a dataclass of its ``facts_type``.
+    """
+
+    facts_type: ClassVar[type[Facts]]
+
+    def __init__(self, posterior: xr.Dataset, data: xr.Dataset, facts: OwnFacts) -> None:
+        # ArviZ fails on coordinates that are not dimensions, such as the edges of cells.
+        self.posterior = posterior.reset_coords(drop=True)
+        self.data = data
+        self.facts = facts
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """The facts as plain values, as a file holds them."""
+        return asdict(self.facts)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Reasons for caution; empty for a sound fit."""
+        return list(self.facts.warnings)
+
+    def draws(self, name: str) -> Array:
+        """One quantity's draws, with the chains joined along the first axis."""
+        known = {str(key): values for key, values in self.posterior.data_vars.items()}
+        values = choose("parameter", name, known).to_numpy()
+        return values.reshape(-1, *values.shape[2:])
+
+    def draws_table(self) -> pd.DataFrame:
+        """One row for each draw, and one column for each number."""
+        return _draws_table(self.posterior)
+
+    def to_csv(self, path: PathLike) -> None:
+        """Write ``draws_table`` to a file."""
+        write_text(csv_text(self.draws_table()), path)
+
+    def to_datatree(self) -> xr.DataTree:
+        """Everything, in the layout that ArviZ opens."""
+        root = xr.Dataset(attrs={"kind": type(self).__name__, "about": json.dumps(self.about)})
+        return xr.DataTree.from_dict(
+            {"/": root, "posterior": self.posterior, "constant_data": self.data}
+        )
+
+    @classmethod
+    def from_datatree(cls, tree: xr.DataTree) -> Self:
+        """The inverse of ``to_datatree``."""
+        from pydantic import TypeAdapter
+
+        facts: Any = TypeAdapter(cls.facts_type).validate_python(json.loads(tree.attrs["about"]))
+        return cls(tree["posterior"].to_dataset(), tree["constant_data"].to_dataset(), facts)
+
+    def plot_corner(self, figure: "Figure | None" = None) -> "Figure":
+        """Each pair of the scalar parameters, on an empty Figure or on a new one."""
+        from corner import corner
+
+        few = [
+            str(k) for k, values in self.posterior.items() if values[0, 0].size <= _MOST_IN_CORNER
+        ]
+        table = _draws_table(self.posterior[few])
+        table = table.drop(columns=["chain", "draw", "log_posterior"], errors="ignore")
+        table = table.loc[:, table.nunique() > 1]
+        if table.empty:
+            raise InputError("This fit has no scalar parameters to plot.")
+        drawn: Figure = corner(
+            table.to_numpy(),
+            labels=[plain(str(name)) for name in table],
+            range=[0.995] * table.shape[1],
+            quantiles=np.divide(PERCENTILES, 100),
+            levels=(0.68, 0.95),
+            smooth=0.8,
+            color=COLOURS[0],
+            plot_datapoints=False,
+            max_n_ticks=3,
+            labelpad=0.15,
+            quiet=True,
+            fig=figure,
+        )
+        return drawn
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """Plain JSON values: an entry for each quantity, and facts about the fit."""
+
+    @abstractmethod
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The result's main figure, on the given Axes or on new ones."""
+
+
+def quantities(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The entries of a fit's summary that are estimates, rather than facts about it."""
+    return {
+        k: entry for k, entry in summary.items() if isinstance(entry, dict) and "upper" in entry
+    }
+
+
+def summary_table(summary: dict[str, Any]) -> pd.DataFrame:
+    """The quantities in a fit's summary as text, one row each."""
+    rows = {
+        name: {
+            "estimate": format_summary(entry),
+            "ESS": f"{entry['ess']:,.0f}" if entry.get("ess") else "",
+            "": "extrapolated" if entry.get("extrapolated") else "",
+        }
+        for name, entry in quantities(summary).items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index")

@@ -1,0 +1,123 @@
+"""Candidates and a completeness map that are known to describe the same stars."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from occ.support.columns import numbers, source_of
+from occ.support.constants import DEFAULT_SEED
+from occ.support.errors import InputError
+from occ.support.notes import counted, note
+from occ.support.types import Mask
+from occ.survey.boxes import describe
+from occ.survey.candidates import checked_candidates
+from occ.survey.catalog_draws import Catalogs, as_catalogs, draw_catalogs
+from occ.survey.completeness_map import CompletenessMap
+from occ.survey.identity import star_keys
+from occ.survey.provenance import check_sample, has_sample, score_cut_of
+
+
+def _check_score_cut(planets: pd.DataFrame, completeness: CompletenessMap) -> None:
+    theirs = score_cut_of(planets)
+    if completeness.score_cut not in (None, theirs):
+        raise InputError(
+            f"The candidates have a score cut of {theirs:g}, but the map's vetting completeness is "
+            f"for one of {completeness.score_cut:g}. Give read_candidates and fit_vetting the same "
+            "score_cut."
+        )
+
+
+def _on_the_maps_stars(planets: pd.DataFrame, completeness: CompletenessMap) -> Mask:
+    """Which candidates orbit the map's stars. None of those stars' planets may be missing."""
+    stars, source, was_selected = completeness.stars, source_of(planets), has_sample(planets)
+    if stars is None:
+        if was_selected:
+            raise InputError(
+                "The candidates were read for a sample of stars, but the completeness map does not "
+                'say how many it holds. If it is of those stars, set its attrs["stars"].'
+            )
+        return np.ones(len(planets), dtype=bool)
+    hosts = stars.rows_of(planets, "candidate")
+    check_sample(planets, stars, "the map's", exact=hosts is None)
+    if hosts is None:
+        if stars.ids and (keys := star_keys(planets)) and not was_selected:
+            raise InputError(
+                f"{source}: the hosts go by {keys[0]}, but the map's stars by "
+                f"{next(iter(stars.ids))}, so they cannot be matched. Give both the same key or, "
+                f"if every host is among those stars, drop the column {keys[0]}."
+            )
+        return np.ones(len(planets), dtype=bool)
+    ours = hosts >= 0
+    if len(ours) and not ours.any() and not was_selected:
+        raise InputError(
+            f"{source}: no candidate's host is among the map's stars. If that is so, and no slip "
+            "in their names, read the candidates for those stars: read_candidates(table, stars)."
+        )
+    if others := int(np.sum(~ours)):
+        note(f"Left out {counted(others, 'candidate')} of stars that are not the map's.")
+    return ours
+
+
+def _within_the_search(planets: pd.DataFrame, completeness: CompletenessMap) -> Mask:
+    """A search finds a few planets outside its range, at a multiple of their period."""
+    searched = np.ones(len(planets), dtype=bool)
+    for name, (start, _) in completeness.measured.items():
+        below = numbers(planets, name, allow_missing=True, noun="candidate") < start
+        if below.any() and completeness.span[name][0] < start:
+            where = describe({name: (start, start)})
+            left_out = counted(int(below.sum()), "candidate")
+            note(f"Left out {left_out} below {where}, where the search began.")
+            searched &= ~below
+    return searched
+
+
+class Survey:
+    """Catalog draws and the completeness map of the same stars.
+
+    Every estimator makes one of its arguments, so you need it only to check yours beforehand.
+    Candidates of other stars than the map's are left out. Anything else that would give a wrong
+    rate raises ``InputError``: candidates that were read for other stars or listed twice, a score
+    cut that the map is not for, or a map with an unknown dimension.
+
+    Parameters
+    ----------
+    planets
+        Catalog draws, or a plain table. Catalogs are drawn from a table's ``reliability`` column.
+    completeness
+        A map, such as ``summed_completeness`` or ``read_completeness`` returns.
+    seed
+        For the catalogs that are drawn from a table.
+
+    Attributes
+    ----------
+    catalogs
+        The catalog draws, of the map's stars alone.
+    completeness
+        The map, as it was given.
+    """
+
+    def __init__(
+        self,
+        planets: Catalogs | pd.DataFrame,
+        completeness: xr.Dataset,
+        *,
+        seed: int | None = DEFAULT_SEED,
+    ) -> None:
+        self.map = CompletenessMap(completeness)
+        table = checked_candidates(planets.table if isinstance(planets, Catalogs) else planets)
+        _check_score_cut(table, self.map)
+        kept = _on_the_maps_stars(table, self.map) & _within_the_search(table, self.map)
+        if isinstance(planets, Catalogs):
+            self.catalogs = planets if kept.all() else planets.of_rows(kept)
+        elif "reliability" in table:
+            self.catalogs = draw_catalogs(table[kept], seed=seed)
+        else:
+            self.catalogs = as_catalogs(table[kept])
+
+    @property
+    def completeness(self) -> xr.Dataset:
+        return self.map.dataset
+
+    def __repr__(self) -> str:
+        stars = "" if self.map.stars is None else f" of {counted(self.map.stars.count, 'star')}"
+        return f"A survey{stars} over {describe(self.map.span)}: {self.catalogs!r}"

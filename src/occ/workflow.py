@@ -1,0 +1,53 @@
+"""A whole analysis from Python: run it, write it with its report, and load it again."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Self
+
+from occ.analysis.outputs import write_outputs
+from occ.analysis.result import Results
+from occ.analysis.run import run_file
+from occ.analysis.storage import read_netcdf
+from occ.support.files import PathLike
+
+
+class Analysis(Results):
+    """What ``occ.run`` and ``occ.load`` return.
+
+    ``fits[estimator][treatment]`` is a fit, such as ``fits["population"]["full"]``. ``rate_fits``
+    has the fitted "vetting", "effectiveness" and "observed_rate". ``tables`` has the "candidates"
+    with their reliability and, where they apply, the "stars" and the "cuts". Each of the
+    ``variations`` is an analysis in its own right.
+    """
+
+    @classmethod
+    def of(cls, results: Results) -> Self:
+        """The same results, able to write themselves."""
+        analysis = cls(*(getattr(results, field.name) for field in fields(Results)))
+        analysis.variations = {name: cls.of(other) for name, other in results.variations.items()}
+        return analysis
+
+    def write(self, folder: PathLike, *, report: bool = True) -> list[Path]:
+        """Write summary.json, analysis.nc, the CSV tables and report.html, and list them."""
+        pages = {}
+        if report:
+            # Only the report needs matplotlib, which is slow to import.
+            from occ.report.page import render
+
+            pages["report.html"] = render(self)
+        return write_outputs(self, Path(folder), pages)
+
+
+def run(source: PathLike | Mapping[str, Any]) -> Analysis:
+    """Run an analysis file and its variations, in memory. ``analysis.write(folder)`` saves it.
+
+    ``source`` may also be the file's contents as a dict, in which a table may be a DataFrame.
+    """
+    return Analysis.of(run_file(source))
+
+
+def load(path: PathLike) -> Analysis:
+    """Read back the analysis.nc that a run wrote. The results folder will do as its name."""
+    file = Path(path).expanduser()
+    return Analysis.of(read_netcdf(file / "analysis.nc" if file.is_dir() else file))
