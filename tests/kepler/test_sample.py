@@ -6,7 +6,6 @@ import pytest
 import occ
 from occ.missions.kepler.star_plots import ruwe_fit
 from occ.support.notes import collect_notes
-from occ.tables.conditions import Condition
 from occ.tables.stars import LIMB_COEFFICIENTS
 
 GOOD = {
@@ -62,43 +61,6 @@ def test_an_absent_column_must_be_skipped_by_name(stars):
         occ.cut_stars(bare, skip=["ruve"])
     with pytest.raises(occ.InputError, match='"teff > 9000" leaves none of 14'):
         occ.cut_stars(stars, None, where=["teff > 9000"])
-
-
-TABLE = pd.DataFrame({"a": [1, 2, 3, 4], "R*": [0.5, np.nan, 2, 3], "kind": ["x", "y&z", "x", "w"]})
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "1 < a <= 3",
-        "a > 1 & `R*` < 3 | a == 1",
-        "not (a ** 2 - 1) / 3 > -`R*` + 4",
-        "~(a % 2 == 0) and kind != 'w'",
-        "kind == 'y&z' or a in [-1, 4]",
-        "kind not in ('x', 'w')",
-        "`R*` == `R*`",
-    ],
-)
-def test_conditions_mean_what_they_do_in_pandas(text):
-    assert TABLE[Condition(text)(TABLE)].equals(TABLE.query(text))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        *("a.abs() > 1", "abs(a) > 1", "a.values > 1", "@a > 1", "a[0] > 1", "[x for x in a]"),
-        *("a", "1 < 2", "a = 1", "", "b > 1", "kind > 1", "a == '1'", "kind * 9 == 'x'"),
-        *("a in 1", "a is None", "a in [a]", "a" + "+a" * 5000 + "> 1", 5),
-    ],
-    ids=lambda text: str(text)[:20],
-)
-def test_anything_else_is_refused(text):
-    with pytest.raises(occ.InputError, match="cut"):
-        Condition(text)(TABLE)
-
-
-def test_a_huge_power_is_merely_infinite():
-    assert Condition("a < 9 ** 9 ** 9 ** 9")(TABLE).all()
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ names. So we walk the expression ourselves, and allow only comparisons and arith
 import ast
 import operator
 import re
-from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -17,29 +16,27 @@ import pandas as pd
 from occ.support.columns import require_columns
 from occ.support.errors import InputError
 from occ.support.types import Mask
+from occ.tables import exact
 
 _LONGEST = 100_000
-_ARITHMETIC: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.FloorDiv: np.floor_divide,
-    ast.Mod: np.mod,
-    ast.Pow: np.power,
-    ast.USub: np.negative,
-    ast.UAdd: np.positive,
+_ARITHMETIC: dict[type, exact.Operation] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
 }
-_COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
+_COMPARISONS: dict[type, exact.Operation] = {
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
-    ast.In: lambda column, listed: column.isin(listed),
-    ast.NotIn: lambda column, listed: ~column.isin(listed),
 }
+_ALLOWED = "may hold only columns, numbers, arithmetic and comparisons"
 _TOKENS = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|[&|]""")
 
 
@@ -61,9 +58,11 @@ class Condition:
             ) from None
         nodes = list(ast.walk(self._tree))
         if any(isinstance(node, ast.Call | ast.Attribute) for node in nodes):
-            raise self._error("may hold only columns, numbers, arithmetic and comparisons")
+            raise self._error(_ALLOWED)
         names = (node.id for node in nodes if isinstance(node, ast.Name))
         self.columns = tuple(dict.fromkeys(self._quoted.get(name, name) for name in names))
+        if not self.columns:
+            raise self._error("names no column")
 
     def _error(self, problem: str) -> InputError:
         return InputError(f'The cut "{self.text[:200]}" {problem}.')
@@ -77,46 +76,65 @@ class Condition:
         return {"&": " and ", "|": " or "}.get(token[0], token[0])
 
     def _truth(self, node: ast.expr, table: pd.DataFrame) -> Mask:
-        value = self._value(node, table)
-        if not (np.ndim(value) == 1 and pd.api.types.is_bool_dtype(value)):
-            raise self._error("must be true or false for each star")
-        return pd.Series(value).to_numpy(dtype=bool, na_value=False)
-
-    def _value(self, node: ast.expr, table: pd.DataFrame) -> Any:
         match node:
-            case ast.Name(name):
-                return table[self._quoted.get(name, name)]
-            case ast.Constant(int() | float() | str() as constant):
-                return constant
-            case ast.List(items) | ast.Tuple(items):
-                return [ast.literal_eval(item) for item in items]
             case ast.BoolOp(op, parts):
                 join = operator.and_ if isinstance(op, ast.And) else operator.or_
                 return reduce(join, (self._truth(part, table) for part in parts))
             case ast.UnaryOp(ast.Not() | ast.Invert(), operand):
                 return ~self._truth(operand, table)
-            case ast.UnaryOp(sign, operand):
-                return _ARITHMETIC[type(sign)](self._floats(operand, table))
+            case ast.Compare(first, ops, others):
+                steps = zip([first, *others], ops, others, strict=False)
+                return reduce(operator.and_, (self._compare(*step, table) for step in steps))
+        values = self._values(node, table)
+        if not pd.api.types.is_bool_dtype(values):
+            raise self._error("must be true or false for each row")
+        return values.to_numpy(dtype=bool, na_value=False)
+
+    def _values(self, node: ast.expr, table: pd.DataFrame) -> "pd.Series[Any]":
+        """One value for each row, even for a constant."""
+        match node:
+            case ast.Name(name):
+                column = table[self._quoted.get(name, name)].reset_index(drop=True)
+                if column.dtype == object or column.dtype == "category":
+                    return pd.Series(pd.array(column.tolist()))
+                return column
+            case ast.Constant(int() | float() | str() as constant):
+                is_huge = isinstance(constant, int) and constant >= 2**63
+                return pd.Series(float(constant) if is_huge else constant, range(len(table)))
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+                factor = ast.Constant(-1 if isinstance(sign, ast.USub) else 1)
+                return self._values(ast.BinOp(factor, ast.Mult(), operand), table)
             case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-                return _ARITHMETIC[type(op)](self._floats(left, table), self._floats(right, table))
-            case ast.Compare(left, ops, others) if {*map(type, ops)} <= set(_COMPARISONS):
-                sides = [self._value(side, table) for side in (left, *others)]
-                return reduce(operator.and_, map(self._compare, ops, sides, sides[1:]))
-        raise self._error("may hold only columns, numbers, arithmetic and comparisons")
+                sides = [self._values(left, table), self._values(right, table)]
+                try:
+                    return exact.calculate(_ARITHMETIC[type(op)], *sides)
+                except OverflowError:
+                    if any(isinstance(part, ast.Name) for part in ast.walk(node)):
+                        raise
+                    # A constant such as 10 ** 30 is a size, not an ID.
+                    return exact.calculate(_ARITHMETIC[type(op)], sides[0] * 1.0, sides[1])
+            case ast.BoolOp() | ast.UnaryOp() | ast.Compare():
+                return pd.Series(self._truth(node, table))
+        raise self._error(_ALLOWED)
 
-    def _compare(self, op: ast.cmpop, left: Any, right: Any) -> Any:
-        listed = isinstance(op, ast.In | ast.NotIn)
-        if isinstance(left, list) or listed != isinstance(right, list):
-            raise self._error('needs a list after "in", and nowhere else')
-        # pandas would call text and numbers unequal, and so keep every star or none.
-        kinds = [pd.api.types.infer_dtype(np.atleast_1d(side)) for side in (left, right)]
-        if kinds.count("string") == 1 and "empty" not in kinds:
+    def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr, table: pd.DataFrame) -> Mask:
+        values = self._values(left, table)
+        if type(op) in _COMPARISONS:
+            others = self._values(right, table)
+            self._refuse_mixed(values, others)
+            return exact.compare(_COMPARISONS[type(op)], values, others)
+        if not (isinstance(op, ast.In | ast.NotIn) and isinstance(right, ast.List | ast.Tuple)):
+            raise self._error('needs a comparison, or a list after "in"')
+        listed = [ast.literal_eval(item) for item in right.elts]
+        self._refuse_mixed(values, pd.Series(listed, dtype=object))
+        found = exact.is_listed(values, listed)
+        return found if isinstance(op, ast.In) else ~found
+
+    def _refuse_mixed(self, *sides: "pd.Series[Any]") -> None:
+        """pandas would call text and numbers unequal, and so keep every row or none."""
+        is_text = {pd.api.types.infer_dtype(s) == "string" for s in sides if s.notna().any()}
+        if len(is_text) > 1:
             raise self._error("compares text with a number")
-        return _COMPARISONS[type(op)](pd.Series(left) if listed else left, right)
-
-    def _floats(self, node: ast.expr, table: pd.DataFrame) -> Any:
-        # With floats, no power or product can grow without bound.
-        return np.asarray(self._value(node, table), dtype=np.float64)
 
     def __call__(self, table: pd.DataFrame) -> Mask:
         """Which rows meet the condition. Only ``!=`` holds for a missing value."""
