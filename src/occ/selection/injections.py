@@ -28,13 +28,13 @@ from occ.survey.maps import cell_coordinates
 from occ.survey.star_sets import StarSet
 from occ.tables.names import (
     COORDINATES,
+    STAR_NAMES,
     Known,
     adopt,
     clean_star_names,
     yes_or_no,
 )
 from occ.tables.reading import Columns, Source, drop_rows, read_table
-from occ.tables.stars import STAR_NAMES
 
 
 def _equal_star_weights(star: Integers, cell: Integers, injections: Vector) -> Vector:

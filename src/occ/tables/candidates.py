@@ -11,12 +11,13 @@ from occ.support.notes import counted, note
 from occ.support.types import Vector
 from occ.survey.identity import refuse_repeated_planets
 from occ.survey.provenance import checked_score_cut, with_score_cut
+from occ.tables import catalogs
 from occ.tables.hosts import host_columns, in_sample, optional, radius_from_ratio
 from occ.tables.names import (
     COORDINATES,
     ERRORS,
     HOSTNAME,
-    KEPID,
+    KEPLER_NUMBER,
     Known,
     adopt,
     clean_star_names,
@@ -31,39 +32,52 @@ FPP_PERIOD_TOLERANCE = 0.01
 _TEXT = Known(numeric=False)
 _FPP = Known(("fpp_prob",), "")
 _KNOWN = {
-    "kepid": KEPID,
+    catalogs.KEPLER_KEY: KEPLER_NUMBER,
     "hostname": HOSTNAME,
-    "kepoi_name": _TEXT,
-    "koi_pdisposition": _TEXT,
+    catalogs.KOI_NAME: _TEXT,
+    catalogs.KEPLERS_VERDICT: _TEXT,
     "disposition": Known(("Disp", "tfopwg_disp"), numeric=False),
-    "koi_disposition": _TEXT,
-    "koi_period": Known(unit="d"),
-    "koi_prad": Known(unit="earthRad"),
-    **dict.fromkeys(("koi_ror", "koi_score", "koi_max_mult_ev", "mes", "score"), Known()),
+    catalogs.ARCHIVES_VERDICT: _TEXT,
+    catalogs.KOI_PERIOD: Known(unit="d"),
+    catalogs.KOI_RADIUS: Known(unit="earthRad"),
+    **dict.fromkeys(
+        (catalogs.KOI_RATIO, catalogs.KOI_SCORE, catalogs.KOI_MES, "mes", "score"), Known()
+    ),
     **COORDINATES,
     "fpp": _FPP,
     "reliability": Known(unit=""),
 }
-_FPP_KNOWN = {"kepoi_name": _TEXT, "fpp": _FPP, "period": Known(("fpp_koi_period",), "d")}
-_FROM_ARCHIVE = {"period": "koi_period", "mes": "koi_max_mult_ev", "score": "koi_score"}
+_FPP_KNOWN = {catalogs.KOI_NAME: _TEXT, "fpp": _FPP, "period": Known((catalogs.FPP_PERIOD,), "d")}
+_FROM_ARCHIVE = {
+    "period": catalogs.KOI_PERIOD,
+    "mes": catalogs.KOI_MES,
+    "score": catalogs.KOI_SCORE,
+}
 # Kepler's own verdict comes first: the archive's also uses follow-up, which is not uniform.
-_DISPOSITIONS = ("koi_pdisposition", "disposition", "koi_disposition")
+_DISPOSITIONS = (catalogs.KEPLERS_VERDICT, "disposition", catalogs.ARCHIVES_VERDICT)
 _PLANET = ("CANDIDATE", "CONFIRMED", "PC", "CP", "KP")
 _NOT_PLANET = ("FALSE POSITIVE", "NOT DISPOSITIONED", "REFUTED", "FP", "FA")
 # For each choice of radius, the columns to take it from, best first.
-_RADIUS_SOURCES = {"ratio": ("koi_ror", "radius", "koi_prad"), "catalog": ("koi_prad", "radius")}
+_RADIUS_SOURCES = {
+    "ratio": (catalogs.KOI_RATIO, "radius", catalogs.KOI_RADIUS),
+    "catalog": (catalogs.KOI_RADIUS, "radius"),
+}
 
 
 def _with_fpp(table: pd.DataFrame, source: Source, names: "pd.Series[Any]") -> pd.DataFrame:
     """The table with each candidate's FPP. ``names`` are all its KOIs, before any were dropped."""
     found = adopt(read_table(source), _FPP_KNOWN)
-    require_columns(found, ["kepoi_name", "fpp"], "The archive calls the probability fpp_prob.")
-    keys = pd.Index(found["kepoi_name"].astype("string").str.upper())
-    refuse_rows(found, found["kepoi_name"].isna().to_numpy(), "no kepoi_name")
-    refuse_rows(found, keys.duplicated(), "a duplicate kepoi_name")
+    require_columns(
+        found, [catalogs.KOI_NAME, "fpp"], "The archive calls the probability fpp_prob."
+    )
+    keys = pd.Index(found[catalogs.KOI_NAME].astype("string").str.upper())
+    refuse_rows(found, found[catalogs.KOI_NAME].isna().to_numpy(), f"no {catalogs.KOI_NAME}")
+    refuse_rows(found, keys.duplicated(), f"a duplicate {catalogs.KOI_NAME}")
     if len(names) and not names.astype("string").str.upper().isin(keys).any():
-        raise InputError(f"{source_of(found)}: no kepoi_name is one of {source_of(table)}'s.")
-    place = keys.get_indexer(pd.Index(table["kepoi_name"].astype("string").str.upper()))
+        raise InputError(
+            f"{source_of(found)}: no {catalogs.KOI_NAME} is one of {source_of(table)}'s."
+        )
+    place = keys.get_indexer(pd.Index(table[catalogs.KOI_NAME].astype("string").str.upper()))
     fpp = np.where(place < 0, np.nan, optional(found, "fpp", low=0, high=1)[place])
     gap = np.abs(optional(found, "period")[place] - optional(table, "period"))
     if (other := (gap > FPP_PERIOD_TOLERANCE) & np.isfinite(fpp)).any():
@@ -86,8 +100,8 @@ def read_candidates(
     """Read planet candidates, from the archive's KOI table or from a plain list of planets.
 
     With ``stars``, only their candidates are kept, and each gains its host's ``teff``, ``feh``,
-    ``star_mass``, ``star_radius`` and its own ``instellation``. A KOI's radius is ``koi_ror`` times
-    its host's, or ``koi_prad`` with ``radius="catalog"``. ``fpp`` is a table of false-positive
+    ``star_mass``, ``star_radius`` and its own ``instellation``. A KOI's radius is its ratio times
+    its host's, or the catalog's with ``radius="catalog"``. ``fpp`` is a table of false-positive
     probabilities. ``score_cut`` drops candidates whose Robovetter score is below it.
     ``attrs["dropped"]`` counts the rows left out, by reason.
     """
@@ -102,9 +116,9 @@ def read_candidates(
 
     if column := next((c for c in _DISPOSITIONS if c in table), None):
         table = drop_rows(table, ~yes_or_no(table, column, _PLANET, _NOT_PLANET), "not a candidate")
-    elif "koi_period" in table:
+    elif catalogs.KOI_PERIOD in table:
         advice = "KOIs include false positives. If these have none, add it, saying CANDIDATE."
-        require_columns(table, ["koi_pdisposition"], advice)
+        require_columns(table, [catalogs.KEPLERS_VERDICT], advice)
     refuse_repeated_planets(table)
     sample = None if stars is None else read_stars(stars)
     if sample is not None:
@@ -113,32 +127,36 @@ def read_candidates(
         low = numbers(table, "score", 0, 1, noun="candidate") < score_cut
         table = with_score_cut(drop_rows(table, low, f"score below {score_cut:g}"), score_cut)
 
-    usable = [c for c in sources if c in table and (c != "koi_ror" or sample is not None)]
+    usable = [c for c in sources if c in table and (c != catalogs.KOI_RATIO or sample is not None)]
     origin = "radius" if "radius" in (columns or {}) else next(iter(usable), None)
-    if origin is None and "koi_ror" in table:
-        needs = "the stars" if radius == "ratio" else "koi_prad"
+    if origin is None and catalogs.KOI_RATIO in table:
+        needs = "the stars" if radius == "ratio" else catalogs.KOI_RADIUS
         raise InputError(f'{source_of(table)}: radius = "{radius}" needs {needs}.')
-    if origin in ("koi_ror", "koi_prad"):
+    if origin in (catalogs.KOI_RATIO, catalogs.KOI_RADIUS):
         # The pipeline's transit fit failed for a few KOIs.
         unfitted = np.isnan(optional(table, origin, positive=True, noun="candidate"))
         table = drop_rows(table, unfitted, f"no {origin}", routine=False)
         table = table.drop(columns=["radius" + end for end in ("_err", *ERRORS)], errors="ignore")
-    if origin == "koi_prad":
+    if origin == catalogs.KOI_RADIUS:
         if radius == "ratio":
-            lacking = "No stars are given" if sample is None else "There is no koi_ror"
-            note(f"{lacking}, so planet radii are the koi_prad of {source_of(table)}.")
+            lacking = (
+                "No stars are given" if sample is None else f"There is no {catalogs.KOI_RATIO}"
+            )
+            note(f"{lacking}, so planet radii are the {catalogs.KOI_RADIUS} of {source_of(table)}.")
         ends = [end for end in ("", *ERRORS) if origin + end in table]
         table = with_columns(table, {"radius" + end: table[origin + end].array for end in ends})
     hosts = None if sample is None else sample.iloc[table.pop("_host").to_numpy()]
-    if hosts is not None and origin == "koi_ror":
+    if hosts is not None and origin == catalogs.KOI_RATIO:
         table = with_columns(table, radius_from_ratio(table, hosts))
     _check_values(table)
     if hosts is not None:
         table = with_columns(table, host_columns(table, hosts))
 
     if fpp is not None:
-        require_columns(table, ["kepoi_name"], "Without it, put the FPP in a column named fpp.")
-        table = _with_fpp(table, fpp, everything["kepoi_name"])
+        require_columns(
+            table, [catalogs.KOI_NAME], "Without it, put the FPP in a column named fpp."
+        )
+        table = _with_fpp(table, fpp, everything[catalogs.KOI_NAME])
     return table.assign(fpp=false_positive_probability(table)) if "fpp" in table else table
 
 

@@ -14,6 +14,7 @@ from occ.support.types import Vector
 from occ.survey import orbits
 from occ.survey.provenance import check_sample, with_sample
 from occ.survey.star_sets import StarSet
+from occ.tables import catalogs
 from occ.tables.names import (
     ERRORS,
 )
@@ -64,13 +65,13 @@ def host_columns(table: pd.DataFrame, hosts: pd.DataFrame) -> dict[str, Vector]:
 
 def radius_from_ratio(table: pd.DataFrame, hosts: pd.DataFrame) -> dict[str, Vector]:
     """Section 3.2 of Bryson et al. (2020): each side's errors add in quadrature."""
-    ratio = table["koi_ror"].to_numpy()
+    ratio = table[catalogs.KOI_RATIO].to_numpy()
     size = numbers(hosts, "radius", positive=True, noun="host")
     radii = {"radius": ratio * size}
-    parts = {"koi_ror": (table, size), "radius": (hosts, ratio)}
+    parts = {catalogs.KOI_RATIO: (table, size), "radius": (hosts, ratio)}
     given = [name for name, (owner, _) in parts.items() if all(name + e in owner for e in ERRORS)]
     if len(given) == 1:
-        whose = "radius ratios'" if given == ["koi_ror"] else "stellar radii's"
+        whose = "radius ratios'" if given == [catalogs.KOI_RATIO] else "stellar radii's"
         note(f"The errors on planet radii come from the {whose} alone: the other table has none.")
     for end, sign in zip(ERRORS, (1, -1), strict=True) if given else ():
         terms = [parts[name][0][name + end].to_numpy() * parts[name][1] for name in given]

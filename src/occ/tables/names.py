@@ -11,6 +11,7 @@ import pandas as pd
 from occ.support.columns import numbers, refuse_rows, require_columns, source_of
 from occ.support.errors import InputError
 from occ.support.types import Mask, Vector
+from occ.tables import catalogs
 from occ.tables.layout import GROUPED
 from occ.tables.units import convert, split_header
 
@@ -27,8 +28,9 @@ class Known:
     numeric: bool = True
 
 
-KEPID = Known(("KIC", "KIC_ID", "kicid"), numeric=False)
+KEPLER_NUMBER = Known(("KIC", "KIC_ID", "kicid"), numeric=False)
 HOSTNAME = Known(numeric=False)
+STAR_NAMES = {catalogs.KEPLER_KEY: KEPLER_NUMBER, "hostname": HOSTNAME}
 # The quantities that can be an axis of a survey's planets.
 COORDINATES = {
     "period": Known(("Per", "pl_orbper"), "d"),
@@ -148,21 +150,27 @@ def with_columns(table: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFram
 
 
 def clean_star_names(table: pd.DataFrame, noun: str = "row") -> pd.DataFrame:
-    """``kepid`` as integers and ``hostname`` as text, whichever the table has."""
-    if "kepid" in table:
-        ids = table["kepid"]
-        refuse_rows(table, ids.isna().to_numpy(), "no kepid", noun=noun)
+    """Kepler's star numbers as integers and ``hostname`` as text, whichever the table has."""
+    if catalogs.KEPLER_KEY in table:
+        ids = table[catalogs.KEPLER_KEY]
+        refuse_rows(table, ids.isna().to_numpy(), f"no {catalogs.KEPLER_KEY}", noun=noun)
         if ids.dtype.kind not in "iuf":
             bare = ids.astype(str).str.replace(r"(?i)^(KIC|kplr)\s*", "", regex=True)
             ids = pd.to_numeric(bare, errors="coerce")
         if ids.dtype.kind == "f":
             whole = ((ids % 1 == 0) & (ids < 2**53)).to_numpy(dtype=bool, na_value=False)
             advice = "Write it in digits alone, or call the column hostname."
-            refuse_rows(table, ~whole, "a kepid that is no whole number", noun=noun, advice=advice)
-        table = table.assign(kepid=ids.astype(np.int64))
+            refuse_rows(
+                table,
+                ~whole,
+                f"a {catalogs.KEPLER_KEY} that is no whole number",
+                noun=noun,
+                advice=advice,
+            )
+        table = table.assign(**{catalogs.KEPLER_KEY: ids.astype(np.int64)})
     if "hostname" in table:
         names = table["hostname"]
-        if "kepid" not in table:
+        if catalogs.KEPLER_KEY not in table:
             refuse_rows(table, names.isna().to_numpy(), "no hostname", noun=noun)
         table = table.assign(hostname=names.astype(str).str.removesuffix(".0").where(names.notna()))
     return table

@@ -5,16 +5,16 @@ import pandas as pd
 from occ.support.columns import source_of
 from occ.support.errors import InputError
 from occ.survey.star_sets import refuse_repeated_stars
+from occ.tables import catalogs
 from occ.tables.names import (
     HOSTNAME,
-    KEPID,
+    KEPLER_NUMBER,
     Known,
     adopt,
     clean_star_names,
 )
 from occ.tables.reading import Columns, Source, read_table
 
-_DURATIONS = (1.5, 2, 2.5, 3, 3.5, 4.5, 5, 6, 7.5, 9, 10.5, 12, 12.5, 15)
 LIMB_COEFFICIENTS = tuple(f"limbdark_coeff{number}" for number in range(1, 5))
 PROPERTIES = {
     "teff": Known(("iso_teff", "st_teff"), "K"),
@@ -24,16 +24,16 @@ PROPERTIES = {
     "feh": Known(("[Fe/H]", "__Fe_H_", "iso_feh", "st_met")),
 }
 FLAGS = {"Evol": Known(), "Bin": Known(), "RUWE": Known(), "GOF": Known(("iso_gof",))}
-STAR_NAMES = {"kepid": KEPID, "hostname": HOSTNAME}
 _KNOWN = {
-    **STAR_NAMES,
+    catalogs.KEPLER_KEY: KEPLER_NUMBER,
+    "hostname": HOSTNAME,
     **PROPERTIES,
     **FLAGS,
     "dataspan": Known(unit="d"),
     "dutycycle": Known(unit=""),
     "dutycycle_post": Known(unit=""),
     **dict.fromkeys(("cdppslplong", "cdppslpshrt", "timeoutsumry", *LIMB_COEFFICIENTS), Known()),
-    **{f"rrmscdpp{hours:04.1f}".replace(".", "p"): Known(unit="1e-6") for hours in _DURATIONS},
+    **dict.fromkeys(catalogs.CDPP_COLUMNS, Known(unit="1e-6")),
 }
 
 

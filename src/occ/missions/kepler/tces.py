@@ -15,7 +15,15 @@ from occ.support.notes import note
 from occ.support.types import Mask
 from occ.tables.formats import as_text, naming
 from occ.tables.layout import COMMENT, decode
-from occ.tables.names import COORDINATES, KEPID, Known, adopt, clean_star_names, find, yes_or_no
+from occ.tables.names import (
+    COORDINATES,
+    KEPLER_NUMBER,
+    Known,
+    adopt,
+    clean_star_names,
+    find,
+    yes_or_no,
+)
 from occ.tables.reading import AstropyTable, Columns, Source, drop_rows, read_table
 from occ.tables.unpacking import unpack
 
@@ -24,7 +32,7 @@ Ids = Source | Iterable[str] | Iterable[int]
 _TCE_ID = Known(("TCE",), numeric=False)
 _KNOWN = {
     "tce_id": _TCE_ID,
-    "kepid": KEPID,
+    "kepid": KEPLER_NUMBER,
     "disposition": Known(("Disp",), numeric=False),
     "ntl": Known(numeric=False),
     "score": Known(),
@@ -48,7 +56,7 @@ def _standard(words: list[str]) -> list[str | int | None]:
 
 def _id_column(source: Source) -> list[str]:
     table = read_table(source)
-    column = find(table, "tce_id", *_TCE_ID.aliases) or find(table, "kepid", *KEPID.aliases)
+    column = find(table, "tce_id", *_TCE_ID.aliases) or find(table, "kepid", *KEPLER_NUMBER.aliases)
     if column is None:
         raise InputError(
             f"{source_of(table)}: expected one ID a line, or a column tce_id or kepid."
