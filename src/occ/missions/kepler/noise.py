@@ -1,5 +1,6 @@
 """What a noise source gives, and the default one: the stellar table's own columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -12,10 +13,9 @@ from occ.support.columns import numbers, require_columns
 from occ.support.interpolation import place_in
 from occ.support.notes import counted, note
 from occ.support.types import Integers, Matrix, Vector
+from occ.tables.catalogs import CDPP_COLUMNS, KEPLER_DURATIONS
 
-# The transit durations that the pipeline searched, in hours.
-DURATIONS = np.array([1.5, 2, 2.5, 3, 3.5, 4.5, 5, 6, 7.5, 9, 10.5, 12, 12.5, 15])
-CDPP_COLUMNS = [f"rrmscdpp{hours:04.1f}".replace(".", "p") for hours in DURATIONS]
+DURATIONS = np.array(KEPLER_DURATIONS)
 _LONG = slice(8, None)
 # The pipeline's extra tests reject some signals with just three transits. This share survives;
 # it is fitted to the tabulated window of KIC 3429335.
@@ -51,7 +51,7 @@ def observing_time(stars: pd.DataFrame) -> tuple[Vector, Vector]:
     )
 
 
-def _cdpp(stars: pd.DataFrame, columns: list[str]) -> Matrix:
+def _cdpp(stars: pd.DataFrame, columns: Sequence[str]) -> Matrix:
     require_columns(stars, columns)
     values = [numbers(stars, c, positive=True, noun="star", advice=CUT_ADVICE) for c in columns]
     return np.array(values).T.copy()

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from occ.missions.kepler.noise import CDPP_COLUMNS, DURATIONS
+from occ.missions.kepler.noise import DURATIONS
 from occ.support import limits
 from occ.support.constants import DEFAULT_SEED, SOLAR_LOGG
 from occ.support.seeds import generator
+from occ.tables.catalogs import CDPP_COLUMNS
 from occ.tables.stars import LIMB_COEFFICIENTS
 
 # The size of the sample in Bryson et al. (2020).
