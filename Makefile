@@ -6,8 +6,12 @@ export PATH := $(BIN):$(PATH)
 
 KERNELS := $(basename $(notdir $(wildcard src/occ/_core/*.pyx)))
 KERNEL_TESTS := tests/kepler tests/population/test_likelihood.py tests/spatial
+# The `build` fixture puts one of these words in the name of each test that uses it.
+ON_EVERY_BUILD := baseline or avx2 or avx512
+CLANG ?= $(shell command -v clang || ls /usr/bin/clang-[0-9]* 2> /dev/null | tail -n 1)
+CONTRACTION ?= on off
 
-.PHONY: demo test lint bench peers calibration wheel sanitize oldest
+.PHONY: demo test lint bench peers calibration wheel clang sanitize oldest
 
 demo: $(READY)
 	"$(BIN)/occ" demo --out results/demo
@@ -39,6 +43,23 @@ wheel: $(READY)
 	away=$$(mktemp -d) && trap 'rm -rf "$$away"' EXIT && cd "$$away" \
 	  && $(PYTHON) -m venv env && env/bin/pip install --quiet "$(CURDIR)"/dist/*.whl \
 	  && env/bin/occ demo --out results && test -s results/report.html
+
+# Every build against its twin, as clang compiles it, with and without fused multiply-adds.
+# Python's -S keeps the editable install out, and PYTHONPATH brings the other packages back.
+clang: $(READY)
+	@test -n "$(CLANG)" || { echo "Install clang, or name it with CLANG=..."; exit 1; }
+	rm -rf build/clang
+	CC="$(CLANG)" "$(BIN)/meson" setup build/clang --prefix "$(CURDIR)/build/clang" \
+	  -Dpython.platlibdir=site -Dpython.purelibdir=site -Dpython.bytecompile=-1 > /dev/null
+	packages=$$("$(BIN)/python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))') \
+	  && for mode in $(CONTRACTION); do \
+	    echo "$(CLANG) -ffp-contract=$$mode" \
+	    && "$(BIN)/meson" setup --reconfigure build/clang -Dc_args=-ffp-contract=$$mode > /dev/null \
+	    && "$(BIN)/ninja" -C build/clang --quiet \
+	    && "$(BIN)/meson" install -C build/clang --no-rebuild --quiet \
+	    && PYTHONPATH="$(CURDIR)/build/clang/site:$$packages" \
+	      "$(BIN)/python" -S -m pytest -q $(KERNEL_TESTS) -k "$(ON_EVERY_BUILD)" || exit 1; \
+	  done
 
 # The kernels' tests, with every index checked and under AddressSanitizer. It needs gcc.
 sanitize:

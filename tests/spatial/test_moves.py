@@ -1,10 +1,12 @@
 """Each move keeps the joint distribution (Geweke 2004), and every build agrees with its twin."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from occ import SpatialPriors, kernels
+from occ import SpatialPriors, fit_spatial, kernels
 from occ._core.car_inputs import Runs
 from occ.reference import car as twin
 from occ.spatial import tuning as tune
@@ -151,6 +153,15 @@ def test_every_build_follows_its_twin(build, shape, count, spatial, priors):
     assert results[0].log_rate.all()
     for compiled, reference in zip(*results, strict=True):
         np.testing.assert_allclose(compiled, reference, rtol=1e-7, atol=1e-7)
+
+
+def test_every_build_finds_petiguras_total(build, shared):
+    """Against an independent sampler. A compiler that regroups the kernel's exp is far off."""
+    known = json.loads((shared / "expected/spatial/corrected_6x4.json").read_bytes())
+    counts, exposure = (np.reshape(known[name], (6, 4)) for name in ("counts", "exposure"))
+    covariates = np.reshape(known["X"], (6, 4, -1))[..., 1:]
+    total = fit_spatial(counts, exposure, covariates, draws=4000, seed=1).rate().draws
+    assert total.mean() == pytest.approx(sum(known["posterior"]["rate"]["mean"]), rel=0.005)
 
 
 def test_the_log_posterior_is_the_models_density():

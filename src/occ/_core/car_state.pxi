@@ -16,7 +16,7 @@ cdef struct Point:
 
 
 cdef struct Sampler:
-    # See `CarModel` and `Tuning`. The block moves' vector has `size` entries, `dense` of them dense.
+    # See `CarModel` and `Tuning`. Of the block moves' `size` entries, the first `dense` are dense.
     Py_ssize_t rows, columns, cells, terms, modes, size, dense
     const double* exposure
     const double* design

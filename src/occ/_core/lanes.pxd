@@ -1,6 +1,9 @@
 # A `lanes` value holds one number for each of LANES independent chains, in one vector register.
 # Cython takes it for a double, so a sampler reads as if it ran one chain. It must not branch on
 # such a value, and must `splat` a plain number before it assigns or passes it.
+#
+# The compiler may regroup sums and products, and may or may not fuse them. Wherever the order of
+# the steps decides the result, `opaque` must pin it.
 from libc.math cimport M_LN2, M_LOG2E
 from libc.stdint cimport uint64_t
 
@@ -27,12 +30,21 @@ cdef extern from *:
         lane_bits less = (lane_bits)(a < b);
         return (lanes)((less & (lane_bits)yes) | (~less & (lane_bits)no));
     }
+    #if defined(__x86_64__)
+    #define LANES_PLACE "+v"
+    #elif defined(__aarch64__)
+    #define LANES_PLACE "+w"
+    #else
+    #define LANES_PLACE "+m"
+    #endif
+    static inline lanes opaque(lanes x) { __asm__("" : LANES_PLACE(x)); return x; }
     #else
     #undef LANES
     #define LANES 1
     typedef double lanes;
     typedef uint64_t lane_bits;
     static inline lanes if_less(lanes a, lanes b, lanes yes, lanes no) { return a < b ? yes : no; }
+    static inline lanes opaque(lanes x) { volatile lanes kept = x; return kept; }
     #endif
     typedef union { lanes number; lane_bits bits; } lane_union;
     static inline lanes from_bits(lane_bits bits) { return (lane_union){.bits = bits}.number; }
@@ -58,6 +70,9 @@ cdef extern from *:
     lane_bits to_bits(lanes x) noexcept nogil
     # `yes` in the lanes where a < b, and `no` in the rest, which include those that hold a NaN.
     lanes if_less(lanes a, lanes b, lanes yes, lanes no) noexcept nogil
+    # The same value, but the compiler cannot see how it was made, and so cannot regroup across it.
+    # Under gcc and clang it takes no instruction.
+    lanes opaque(lanes x) noexcept nogil
     lanes log "lanes_log"(lanes x) noexcept nogil
     lanes cos "lanes_cos"(lanes x) noexcept nogil
     lanes sqrt "lanes_sqrt"(lanes x) noexcept nogil
@@ -83,11 +98,13 @@ cdef inline lanes exp(lanes x) noexcept nogil:
     """Good to about 1e-13. A call to the maths library would spill every vector register."""
     cdef int k
     # Narrow enough that a product of two neither overflows nor falls among the slow subnormals.
-    x = clamp(x, 300)
+    x = opaque(clamp(x, 300))
     # The sum's last bits are the exponent of the nearest power of two.
     cdef double shift = 2.0**52 + 1023
     cdef lane_bits exponent = to_bits(x * M_LOG2E + shift) & <uint64_t>0x7FF
-    x -= (from_bits(exponent | <uint64_t>0x4330000000000000ULL) - shift) * M_LN2
+    # Two numbers near 2^52 cancel here. Were each multiplied by ln 2 first, no digit would be left.
+    cdef lanes doublings = opaque(from_bits(exponent | <uint64_t>0x4330000000000000ULL) - shift)
+    x -= doublings * M_LN2
     # Taylor's series for what is left, in two halves that can be worked at once.
     cdef double coefficient = 1.0 / 39916800  # 1 / 11!
     cdef lanes odd = splat(coefficient), even = splat(11 * coefficient)
@@ -104,4 +121,5 @@ cdef inline lanes uniform_at(lane_bits key, uint64_t position) noexcept nogil:
     bits = (bits ^ (bits >> 30)) * <uint64_t>0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * <uint64_t>0x94D049BB133111EBULL
     bits = bits ^ (bits >> 31)
-    return from_bits((bits >> 12) | <uint64_t>0x3FF0000000000001ULL) - 1.0
+    # The 1 must go before anything multiplies it, or a small draw loses its digits.
+    return opaque(from_bits((bits >> 12) | <uint64_t>0x3FF0000000000001ULL) - 1.0)
