@@ -4,7 +4,9 @@ from scipy import stats
 
 import occ
 from occ.sampling import mixture
+from occ.sampling.convergence import ess
 from occ.sampling.ensemble import sample
+from occ.sampling.priors import Prior
 
 
 def run(log_likelihood, priors, seed=1, **options):
@@ -40,6 +42,53 @@ def test_no_data_gives_back_each_kind_of_prior():
     assert not result.warnings
     for column, (_, exact) in enumerate(cases.values()):
         assert p_value(result, column, exact.cdf) > 1e-3
+
+
+class FromScipy(Prior):
+    """As a user might write one: no dataclass, and an argument that is no number."""
+
+    def __init__(self, distribution):
+        self.distribution = distribution
+        self.low, self.high = distribution.support()
+
+    def log_density_inside(self, x):
+        return self.distribution.logpdf(x)
+
+    def draw(self, random, size):
+        return self.distribution.rvs(size, random_state=random)
+
+
+def test_a_users_own_priors_give_the_conjugate_posteriors():
+    def counts_and_trials(x):
+        return stats.poisson.logpmf(7, 2 * x[:, 0]) + stats.binom.logpmf(1, 9, x[:, 1])
+
+    priors = {"rate": FromScipy(stats.gamma(3)), "share": FromScipy(stats.beta(4, 2))}
+    assert priors["rate"] != priors["share"]
+    result = run(counts_and_trials, priors)
+    assert not result.warnings
+    assert p_value(result, 0, stats.gamma(10, scale=1 / 3).cdf) > 1e-3
+    assert p_value(result, 1, stats.beta(5, 10).cdf) > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"low": None}, "needs numbers low < high"),
+        ({"high": 1.0}, "density is 0 or NaN"),
+        ({"log_density_inside": lambda x: np.where(x > 2, np.nan, -x)}, "density is 0 or NaN"),
+        ({"draw": lambda random, size: random.exponential()}, "drew shape"),
+    ],
+)
+def test_a_mistake_in_a_users_prior_is_named(mistake, message):
+    prior = FromScipy(stats.expon())
+    vars(prior).update(mistake)
+    with pytest.raises(occ.InputError, match=f"prior of a .*{message}"):
+        run(flat, {"a": prior})
+
+
+def test_the_ess_that_is_reported_is_that_of_the_draws():
+    result = run(unit_gaussian, {"a": occ.Normal(0, 3), "b": occ.Uniform(-1, 9)})
+    assert list(result.ess.values()) == ess(result.draws).tolist()
 
 
 def test_a_narrow_correlated_gaussian_in_nine_dimensions():

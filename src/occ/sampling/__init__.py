@@ -1,1 +1,10 @@
-"""The emcee driver, its priors, and convergence checks."""
+"""The sampler of the parametric fits: a tempered start, and a move of our own, under emcee.
+
+Read ``ensemble.sample`` first. It calls on the rest:
+
+- ``priors`` and ``target``: the density to draw from, in coordinates without bounds.
+- ``tempering``: brings the walkers from the priors to the posterior.
+- ``move`` and ``mixture``: one step of every walker.
+- ``walkers``: many steps, and the path that they leave.
+- ``convergence``: ESS and R-hat.
+"""

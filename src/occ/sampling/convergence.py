@@ -10,7 +10,7 @@ _WORST_RHAT = 99.0
 
 
 def ess(draws: ArrayLike) -> Array:
-    """The bulk effective sample size of each quantity.
+    """The bulk effective sample size of each quantity. Whatever we call an ESS comes from here.
 
     A constant has as many as it has draws. Chains too short to judge count as one draw each.
     """
@@ -27,7 +27,9 @@ def rhat(draws: ArrayLike) -> Array:
     from arviz_stats.base import array_stats
 
     values = np.asarray(draws, dtype=np.float64)
-    if len(values) == 1 and (half := values.shape[1] // 2):
+    half = values.shape[1] // 2
+    if len(values) == 1 and half:
+        # R-hat compares chains, so a lone one stands in as two.
         values = values[0, : 2 * half].reshape(2, half, *values.shape[2:])
     with np.errstate(invalid="ignore", divide="ignore"):
         ratios = array_stats.rhat(values, chain_axis=0, draw_axis=1)

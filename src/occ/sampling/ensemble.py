@@ -1,4 +1,4 @@
-"""The one emcee driver. It starts itself, and runs until it has enough independent draws."""
+"""Draws from a posterior. It needs no starting point, and runs until its draws are enough."""
 
 import math
 from collections.abc import Mapping
@@ -8,12 +8,12 @@ import numpy as np
 
 from occ.kernels import serial_blas
 from occ.sampling.convergence import ess, rhat
-from occ.sampling.priors import Prior
-from occ.sampling.target import LogLikelihood, Target
+from occ.sampling.move import MixedMove
+from occ.sampling.priors import Prior, check_priors
+from occ.sampling.target import Cloud, LogLikelihood, Target
 from occ.sampling.tempering import temper
-from occ.sampling.walkers import MixedMove, Path, walk
+from occ.sampling.walkers import Path, walk
 from occ.support import limits
-from occ.support.errors import InputError
 from occ.support.types import Array, Matrix
 
 CHAINS = 4
@@ -22,13 +22,16 @@ _WALKERS = 512
 # Walkers that never move have an ESS of one each, so only a few times that shows that they mix.
 _LEAST_ESS = 3 * _WALKERS
 _HIGHEST_RHAT = 1.01
-_FIRST_STEPS = 12
-_GUIDE_POINTS = 4096
-_MOST_TRIAL_RECORDS = 32
 _DRAWS_PER_ESS = 4
+# In standard errors: below the first the walkers have settled, and above the second they have not.
 _SETTLED_DRIFT, _MOST_DRIFT = 3.0, 4.0
-# How many times its first trial a move may take to finish the run.
-_PATIENCE = 4
+
+_GUIDE_POINTS = 4096
+_FIRST_TRIAL_STEPS = 12
+_TRIAL_GROWTH = 1.25
+_MOST_TRIAL_RECORDS = 32
+# How many times its trial a move may take to reach this ESS; longer in proportion for a higher one.
+_PATIENCE, _USUAL_ESS = 4, 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,52 +46,6 @@ class Run:
     ess: dict[str, float]
     rhat: dict[str, float]
     warnings: list[str]
-
-
-def _end_to_end(values: Array) -> Array:
-    """From (step, walker, ...) to (chain, draw, ...)."""
-    return values.swapaxes(0, 1).reshape(CHAINS, -1, *values.shape[2:])
-
-
-def _judge(target: Target, path: Path, names: list[str], wanted: int) -> Run:
-    """Thin the path, and say what is wrong with it."""
-    records = _DRAWS_PER_ESS * max(path.quick_ess(), wanted) / _WALKERS
-    kept = path[:: math.ceil(len(path) / records)]
-    draws = target.parameters(_end_to_end(kept.points))
-    sizes = dict(zip(names, ess(draws).tolist(), strict=True))
-    ratios = dict(zip(names, rhat(draws).tolist(), strict=True))
-    faults = []
-    if sizes[slowest := min(names, key=sizes.__getitem__)] < wanted:
-        faults.append(f"{slowest} has an ESS of {sizes[slowest]:,.0f}, short of {wanted:,}")
-    if ratios[worst := max(names, key=ratios.__getitem__)] > _HIGHEST_RHAT:
-        faults.append(f"{worst} has an R-hat of {ratios[worst]:.3f}, above {_HIGHEST_RHAT}")
-    if path.drift() > _MOST_DRIFT:
-        faults.append("the walkers were still drifting")
-    warnings = [f"The fit did not converge: {'; '.join(faults)}."] if faults else []
-    return Run(draws, _end_to_end(kept.terms[:, :, 2]), sizes, ratios, warnings)
-
-
-def _continue(
-    move: MixedMove, path: Path, names: list[str], wanted: int, allowed: float, is_last: bool
-) -> tuple[Path, Run | None]:
-    """Walk on to convergence. Unless this move ``is_last``, give up once that looks too far off."""
-    while True:
-        size, is_spent = path.quick_ess(), path.steps >= allowed
-        if not is_last and path.drift() > _MOST_DRIFT:
-            return path, None
-        if size >= wanted or (is_spent and is_last):
-            run = _judge(move.target, path, names, wanted)
-            if not run.warnings or (is_spent and is_last):
-                return path, run
-            size = min(*run.ess.values(), wanted)
-        # Each walker brings most of one independent draw before it takes a step.
-        growth = (1.1 * wanted - 0.7 * _WALKERS) / max(size - 0.7 * _WALKERS, 1)
-        if not is_last and growth * path.steps > allowed:
-            return path, None
-        while len(path) * _WALKERS > 2 * _DRAWS_PER_ESS * wanted:
-            path = path.halved()
-        more = min(path.steps * np.clip(growth - 1, 0.2, 3), max(allowed - path.steps, 1))
-        path += walk(move, path.points[-1], path.terms[-1], math.ceil(more / path.thin), path.thin)
 
 
 @serial_blas()
@@ -108,31 +65,123 @@ def sample(
     independent draw. A run always goes on to an ESS of 1,536, which it needs to check itself.
     """
     wanted = max(limits.check_count("target_ess", target_ess, MOST_ESS), _LEAST_ESS)
-    if not priors or not all(isinstance(prior, Prior) for prior in priors.values()):
-        raise InputError(f"Each parameter needs a prior such as occ.Uniform(0, 1), not {priors!r}.")
+    check_priors(priors)
     if max_steps is None:
         max_steps = 400 * wanted // _WALKERS
     limits.check_count("max_steps", max_steps, limits.DRAWS)
-    target = Target(log_likelihood, priors.values())
-    move, path = temper(target, random, _WALKERS)
 
-    # A move that proves slow is fitted again to where the walkers now are, and given longer.
-    trial, left, was_settled = _FIRST_STEPS, max_steps, False
+    # Bring the walkers from the priors to the posterior.
+    move, path = temper(Target(log_likelihood, priors), random, _WALKERS)
+
+    # Then try moves until one finishes the run. The draws all come from that one fixed move.
+    trial_steps, steps_left, has_settled = _FIRST_TRIAL_STEPS, max_steps, False
     while True:
-        points, terms = path[len(path) // 3 :].pooled()
-        guide = random.permutation(points)[:_GUIDE_POINTS]
-        both = target.recentre(
-            np.vstack([points[-_WALKERS:], guide, move.scouted(len(guide) // 2)])
-        )
-        move = MixedMove(target, both[_WALKERS:], random, rounds=12)
-        thin = math.ceil(trial / _MOST_TRIAL_RECORDS)
-        path = walk(move, both[:_WALKERS], terms[-_WALKERS:], trial // thin, thin)
-        is_last = left < max_steps / 2 + trial
-        allowed = left if is_last else min(left / 2, _PATIENCE * trial * max(wanted / 3000, 1))
+        move, walkers = _fit_move(move, path, random)
+        path = _trial(move, walkers, trial_steps)
+
+        # Half of the steps are kept for a last move, which must do what it can.
+        if steps_left - trial_steps < max_steps / 2:
+            return _finish(move, path, wanted, steps_left)
+
         # The last of a drift is too slow to see, so one whole trial without any is thrown away.
-        if was_settled or is_last:
-            path, run = _continue(move, path, list(priors), wanted, allowed, is_last)
+        if has_settled:
+            patience = _PATIENCE * trial_steps * max(wanted / _USUAL_ESS, 1)
+            path, run = _try_to_finish(move, path, wanted, min(patience, steps_left / 2))
             if run is not None:
                 return run
-        was_settled = path.drift() < _SETTLED_DRIFT
-        trial, left = math.ceil(1.25 * trial), left - path.steps
+
+        has_settled = path.drift() < _SETTLED_DRIFT
+        steps_left -= path.steps
+        trial_steps = math.ceil(_TRIAL_GROWTH * trial_steps)
+
+
+def _fit_move(old: MixedMove, path: Path, random: np.random.Generator) -> tuple[MixedMove, Cloud]:
+    """A move fitted to the later part of the path, and the walkers from which it starts."""
+    visited = path.pooled(first=len(path) // 3).points
+    guide = random.permutation(visited)[:_GUIDE_POINTS]
+    scouts = old.scouts(len(guide) // 2)
+    # In one call, so that the walkers and the guide agree on where each angle's circle is cut.
+    recentred = old.target.recentre(np.vstack([path.end.points, guide, scouts]))
+    points, guide = recentred[:_WALKERS], recentred[_WALKERS:]
+    return MixedMove(old.target, guide, random, rounds=12), Cloud(points, path.end.logs)
+
+
+def _trial(move: MixedMove, walkers: Cloud, steps: int) -> Path:
+    """A new path, of about this many steps."""
+    thin = math.ceil(steps / _MOST_TRIAL_RECORDS)
+    return walk(move, walkers, records=steps // thin, thin=thin)
+
+
+def _try_to_finish(
+    move: MixedMove, path: Path, wanted: int, most_steps: float
+) -> tuple[Path, Run | None]:
+    """Walk on to convergence. Give up, with no run, if the walkers drift or are too slow."""
+    while path.drift() <= _MOST_DRIFT:
+        run, growth = _assess(move.target, path, wanted)
+        if run is not None:
+            return path, run
+        if growth * path.steps > most_steps:
+            break
+        path = _extend(move, path, wanted, growth, most_steps)
+    return path, None
+
+
+def _finish(move: MixedMove, path: Path, wanted: int, most_steps: float) -> Run:
+    """Walk on to convergence, or until the steps are spent."""
+    while path.steps < most_steps:
+        run, growth = _assess(move.target, path, wanted)
+        if run is not None:
+            return run
+        path = _extend(move, path, wanted, growth, most_steps)
+    return _judge(move.target, path, wanted)
+
+
+def _assess(target: Target, path: Path, wanted: int) -> tuple[Run | None, float]:
+    """The run if it has converged, and otherwise about how many times longer the path must be."""
+    # ESS and R-hat are slow to work out, so they wait until the cheap gauge gives hope.
+    reached = path.mixing_gauge()
+    if reached >= wanted:
+        run = _judge(target, path, wanted)
+        if not run.warnings:
+            return run, 1.0
+        reached = min(*run.ess.values(), wanted)
+    # Each walker brings most of one independent draw before it takes a step.
+    head_start = 0.7 * _WALKERS
+    aim = 1.1 * wanted
+    return None, (aim - head_start) / max(reached - head_start, 1)
+
+
+def _extend(move: MixedMove, path: Path, wanted: int, growth: float, most_steps: float) -> Path:
+    """Make the path about ``growth`` times as long, and thin it to keep its memory in bounds."""
+    while len(path) * _WALKERS > 2 * _DRAWS_PER_ESS * wanted:
+        path = path.halved()
+    # The forecast is rough: tiny extensions waste checks, and huge ones may overshoot.
+    steps = path.steps * np.clip(growth - 1, 0.2, 3)
+    steps = min(steps, max(most_steps - path.steps, 1))
+    return path.followed_by(walk(move, path.end, math.ceil(steps / path.thin), path.thin))
+
+
+def _judge(target: Target, path: Path, wanted: int) -> Run:
+    """Thin the path into draws, and say what is wrong with them."""
+    records = _DRAWS_PER_ESS * max(path.mixing_gauge(), wanted) / _WALKERS
+    kept = path.every(math.ceil(len(path) / records))
+    draws = target.parameters(_as_chains(kept.points))
+    sizes = dict(zip(target.names, ess(draws).tolist(), strict=True))
+    ratios = dict(zip(target.names, rhat(draws).tolist(), strict=True))
+
+    faults = []
+    slowest = min(sizes, key=lambda name: sizes[name])
+    if sizes[slowest] < wanted:
+        faults.append(f"{slowest} has an ESS of {sizes[slowest]:,.0f}, short of {wanted:,}")
+    worst = max(ratios, key=lambda name: ratios[name])
+    if ratios[worst] > _HIGHEST_RHAT:
+        faults.append(f"{worst} has an R-hat of {ratios[worst]:.3f}, above {_HIGHEST_RHAT}")
+    if path.drift() > _MOST_DRIFT:
+        faults.append("the walkers were still drifting")
+    warnings = [f"The fit did not converge: {'; '.join(faults)}."] if faults else []
+    return Run(draws, _as_chains(kept.logs["likelihood"]), sizes, ratios, warnings)
+
+
+def _as_chains(values: Array) -> Array:
+    """From (record, walker, ...) to (chain, draw, ...), by laying walkers end to end."""
+    return values.swapaxes(0, 1).reshape(CHAINS, -1, *values.shape[2:])

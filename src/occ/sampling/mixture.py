@@ -1,5 +1,7 @@
 """A heavy-tailed mixture that imitates a cloud of points, to propose from."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from occ.support.types import Array, Matrix, Vector
@@ -11,46 +13,37 @@ _WIDE_SHARES = np.array([0.1, 0.08])
 _WIDE_VARIANCES = np.array([1.5, 6.0])
 
 
+class _Components(NamedTuple):
+    """Of shapes (component,), (component, coordinate) and (component, coordinate, coordinate)."""
+
+    weights: Vector
+    means: Matrix
+    covariances: Array
+
+
 class Mixture:
-    """Student's t components, placed by a few rounds of expectation-maximisation."""
+    """Student's t components, placed by a few rounds of expectation-maximisation.
+
+    They are kept in "white" coordinates, in which the whole cloud is round and of unit size.
+    """
 
     def __init__(self, points: Matrix, random: np.random.Generator, rounds: int) -> None:
-        size, ndim = points.shape
+        ndim = points.shape[1]
         self._centre = points.mean(axis=0)
         spread = np.atleast_2d(np.cov(points.T))
-        self._root = np.linalg.cholesky(spread + np.diag(1e-10 * np.diag(spread) + 1e-24))
+        # The floor lets a cloud with no width in some direction be factorised.
+        floor = np.diag(1e-10 * np.diag(spread) + 1e-24)
+        self._root = np.linalg.cholesky(spread + floor)
         self._whiten = np.linalg.inv(self._root)
         self._freedom = 4.0 + ndim
 
         white = self._white(points)
-        count = min(size // (_POINTS_PER_COMPONENT_AND_DIMENSION * ndim), 2 * ndim + 2)
-        seeds = white.T[random.choice(size, np.clip(count, 1, _MOST_COMPONENTS), replace=False)]
-        shares = _softmax(seeds @ white - 0.5 * (seeds**2).sum(axis=1)[:, None])[0]
         products = _products(white)
+        shares = _first_shares(white, random)
         for _ in range(rounds):
-            self._set(*_moments(shares, products, ndim))
-            shares = _softmax(self._log_heights - 0.5 * self._forms @ products)[0]
-        weights, means, covariances = _moments(shares, products, ndim)
-        self._set(
-            np.append(weights * (1 - _WIDE_SHARES.sum()), _WIDE_SHARES),
-            np.vstack([means, np.zeros((len(_WIDE_SHARES), ndim))]),
-            np.concatenate([covariances, np.multiply.outer(_WIDE_VARIANCES, np.eye(ndim))]),
-        )
-
-    def _white(self, points: Matrix) -> Matrix:
-        """Coordinates in which the cloud is round, shape (coordinate, point)."""
-        white: Matrix = self._whiten @ (points - self._centre).T
-        return white
-
-    def _set(self, weights: Vector, means: Matrix, covariances: Array) -> None:
-        self._cumulative = np.cumsum(weights)[:-1]
-        self._means, self._roots = means, np.linalg.cholesky(covariances)
-        log_volumes = np.log(np.diagonal(self._roots, axis1=1, axis2=2)).sum(axis=1)
-        self._log_heights = (np.log(weights) - log_volumes)[:, None]
-        # Each squared distance is linear in `_products`, so one matrix product gives them all.
-        inverse = np.linalg.inv(self._roots)
-        affine = np.concatenate([inverse, -inverse @ means[:, :, None]], axis=2)
-        self._forms = (affine.mT @ affine).reshape(len(means), -1)
+            self._set(_fit_components(shares, products, ndim))
+            shares = self._shares(products)
+        self._set(_with_wide_components(_fit_components(shares, products, ndim)))
 
     def draw(self, random: np.random.Generator, size: int) -> Matrix:
         """Independent points."""
@@ -63,9 +56,67 @@ class Mixture:
 
     def log_density(self, points: Matrix) -> Vector:
         """Up to a constant."""
-        distances = np.abs(self._forms @ _products(self._white(points)))
+        # Rounding can take a squared distance just below zero.
+        squared_distances = np.abs(self._distance_forms @ _products(self._white(points)))
         power = (self._freedom + len(self._centre)) / 2
-        return _softmax(self._log_heights - power * np.log(1 + distances / self._freedom))[1]
+        by_component = self._log_heights - power * np.log(1 + squared_distances / self._freedom)
+        _, log_total = _softmax(by_component)
+        return log_total
+
+    def _shares(self, products: Matrix) -> Matrix:
+        """Each component's share of each point, taking the components for Gaussians."""
+        shares, _ = _softmax(self._log_heights - 0.5 * self._distance_forms @ products)
+        return shares
+
+    def _white(self, points: Matrix) -> Matrix:
+        """Shape (coordinate, point)."""
+        white: Matrix = self._whiten @ (points - self._centre).T
+        return white
+
+    def _set(self, components: _Components) -> None:
+        weights, means, covariances = components
+        self._cumulative = np.cumsum(weights)[:-1]
+        self._means, self._roots = means, np.linalg.cholesky(covariances)
+        log_volumes = np.log(np.diagonal(self._roots, axis1=1, axis2=2)).sum(axis=1)
+        self._log_heights = (np.log(weights) - log_volumes)[:, None]
+        # Each squared distance is linear in `_products`, so one matrix product gives them all.
+        inverse = np.linalg.inv(self._roots)
+        affine = np.concatenate([inverse, -inverse @ means[:, :, None]], axis=2)
+        self._distance_forms = (affine.mT @ affine).reshape(len(means), -1)
+
+
+def _first_shares(white: Matrix, random: np.random.Generator) -> Matrix:
+    """Share the points among unit Gaussians around a few of them; shape (component, point)."""
+    ndim, size = white.shape
+    affordable = size // (_POINTS_PER_COMPONENT_AND_DIMENSION * ndim)
+    count = max(min(affordable, 2 * ndim + 2, _MOST_COMPONENTS), 1)
+    seeds = white.T[random.choice(size, count, replace=False)]
+    shares, _ = _softmax(seeds @ white - 0.5 * (seeds**2).sum(axis=1)[:, None])
+    return shares
+
+
+def _fit_components(shares: Matrix, products: Matrix, ndim: int) -> _Components:
+    """Match each component to its share of the points, and drop those that hold too few."""
+    # The last coordinate of `_products` is 1, so these are the sums of x x', of x and of 1.
+    sums = (shares @ products.T).reshape(-1, ndim + 1, ndim + 1)
+    counts = sums[:, ndim, ndim]
+    kept = counts >= min(2 * ndim + 2, counts.max())
+    counts = counts[kept]
+    moments = sums[kept] / counts[:, None, None]
+    means, second_moments = moments[:, :ndim, ndim], moments[:, :ndim, :ndim]
+    covariances = second_moments - means[:, :, None] * means[:, None, :]
+    # Widen a component in keeping with how few points it rests on.
+    covariances += np.eye(ndim) * (covariances / counts[:, None, None] + 1e-8)
+    return _Components(counts / counts.sum(), means, covariances)
+
+
+def _with_wide_components(fitted: _Components) -> _Components:
+    ndim = fitted.means.shape[1]
+    return _Components(
+        np.append(fitted.weights * (1 - _WIDE_SHARES.sum()), _WIDE_SHARES),
+        np.vstack([fitted.means, np.zeros((len(_WIDE_SHARES), ndim))]),
+        np.concatenate([fitted.covariances, np.multiply.outer(_WIDE_VARIANCES, np.eye(ndim))]),
+    )
 
 
 def _products(white: Matrix) -> Matrix:
@@ -82,16 +133,3 @@ def _softmax(logs: Matrix) -> tuple[Matrix, Vector]:
     values = np.exp(np.maximum(logs - top, -100))
     total = values.sum(axis=0)
     return values / total, top + np.log(total)
-
-
-def _moments(shares: Matrix, products: Matrix, ndim: int) -> tuple[Vector, Matrix, Array]:
-    """The weights, means and covariances of the components that hold enough points."""
-    sums = (shares @ products.T).reshape(-1, ndim + 1, ndim + 1)
-    sums = sums[sums[:, -1, -1] >= min(2 * ndim + 2, sums[:, -1, -1].max())]
-    counts = sums[:, -1, -1]
-    moments = sums / counts[:, None, None]
-    means = moments[:, :-1, -1]
-    covariances = moments[:, :-1, :-1] - means[:, :, None] * means[:, None, :]
-    # Widen a component in keeping with how few points it rests on.
-    covariances += np.eye(ndim) * (covariances / counts[:, None, None] + 1e-8)
-    return counts / counts.sum(), means, covariances

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from numbers import Real
 
@@ -14,47 +15,108 @@ from occ.support.types import Array
 Size = int | tuple[int, ...]
 
 
+class Prior(ABC):
+    """A prior on one parameter. Subclass it to make your own, and pass that in ``priors``.
+
+    A subclass needs the attributes ``low`` and ``high``, and two methods that work on arrays:
+    ``log_density_inside`` and ``draw``. The sampler starts from the draws, and never leaves the
+    bounds. A frozen dataclass is the easiest way, and its ``repr`` then records the prior in a fit.
+
+    Attributes
+    ----------
+    low, high
+        The bounds. Use ``-np.inf`` or ``np.inf`` for a side that has none.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> import numpy as np
+    >>> import occ
+    >>> @dataclass(frozen=True)
+    ... class Exponential(occ.Prior):
+    ...     scale: float
+    ...     low = 0.0
+    ...     high = np.inf
+    ...
+    ...     def log_density_inside(self, x):
+    ...         return -x / self.scale - np.log(self.scale)
+    ...
+    ...     def draw(self, random, size):
+    ...         return random.exponential(self.scale, size)
+    >>> Exponential(1.0).log_density([-1, 2]).tolist()
+    [-inf, -2.0]
+    """
+
+    low: float
+    high: float
+
+    def log_density(self, x: ArrayLike) -> Array:
+        """The log of the density at each value, and -inf outside the bounds."""
+        values = np.asarray(x, dtype=np.float64)
+        inside = (values >= self.low) & (values <= self.high)
+        # A density may well be 0 on a bound.
+        with np.errstate(divide="ignore"):
+            logs = self.log_density_inside(np.clip(values, self.low, self.high))
+        return np.where(inside, logs, -np.inf)
+
+    @abstractmethod
+    def log_density_inside(self, x: Array) -> Array | float:
+        """The log of the normalised density, in the shape of ``x``, or one number if it is flat.
+
+        Every ``x`` is within the bounds, or on one.
+        """
+
+    @abstractmethod
+    def draw(self, random: np.random.Generator, size: Size) -> Array:
+        """Independent draws of shape ``size``, made with ``random`` so that a seed repeats."""
+
+
+def check_priors(priors: Mapping[str, Prior]) -> None:
+    """Refuse what is not a prior, and a user's own that lacks its bounds."""
+    if not priors or not all(isinstance(prior, Prior) for prior in priors.values()):
+        raise InputError(f"Each parameter needs a prior such as occ.Uniform(0, 1), not {priors!r}.")
+    for name, prior in priors.items():
+        low, high = getattr(prior, "low", None), getattr(prior, "high", None)
+        if not (isinstance(low, Real) and isinstance(high, Real) and low < high):
+            raise InputError(
+                f"The prior of {name} needs numbers low < high, not {low!r} and {high!r}. "
+                "Use -np.inf or np.inf for a side with no bound."
+            )
+
+
+def checked_draws(name: str, prior: Prior, random: np.random.Generator, size: int) -> Array:
+    """Draws from a prior, which is refused if its two methods and its bounds disagree."""
+    draws = np.asarray(prior.draw(random, size), dtype=np.float64)
+    if draws.shape != (size,):
+        raise InputError(f"The prior of {name} drew shape {draws.shape} when asked for {size}.")
+    impossible = ~(prior.log_density(draws) > -np.inf)
+    if impossible.any():
+        raise InputError(
+            f"The prior of {name} drew {draws[impossible][0]}, where its density is 0 or NaN. "
+            "Check its draw, its log_density_inside, and its low and high."
+        )
+    return draws
+
+
 @dataclass(frozen=True)
-class _Checked:
+class _BuiltIn(Prior):
+    """A prior whose arguments are all numbers, which are checked."""
+
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self)):
             value = getattr(self, name)
             if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value):
                 raise InputError(f"{self!r}: {name} must be a number.")
             object.__setattr__(self, name, float(value))
+        self._require(self.low < self.high, "low must be below high")
 
     def _require(self, condition: bool, rule: str) -> None:
         if not condition:
             raise InputError(f"{self!r}: {rule}.")
 
 
-class Prior(_Checked, ABC):
-    """A normalised density between ``low`` and ``high``."""
-
-    low: float
-    high: float
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._require(self.low < self.high, "low must be below high")
-
-    def log_density(self, x: ArrayLike) -> Array:
-        """The log of the density at each value, and -inf outside the bounds."""
-        values = np.asarray(x, dtype=np.float64)
-        inside = (values >= self.low) & (values <= self.high)
-        return np.where(inside, self._log_density(np.clip(values, self.low, self.high)), -np.inf)
-
-    @abstractmethod
-    def _log_density(self, x: Array) -> Array | float:
-        """For values within the bounds."""
-
-    @abstractmethod
-    def draw(self, random: np.random.Generator, size: Size) -> Array:
-        """Independent draws."""
-
-
 @dataclass(frozen=True)
-class Uniform(Prior):
+class Uniform(_BuiltIn):
     """Flat between two limits."""
 
     low: float
@@ -64,7 +126,7 @@ class Uniform(Prior):
         super().__post_init__()
         self._require(math.isfinite(self.high - self.low), "the limits must be finite")
 
-    def _log_density(self, x: Array) -> float:
+    def log_density_inside(self, x: Array) -> float:
         return -math.log(self.high - self.low)
 
     def draw(self, random: np.random.Generator, size: Size) -> Array:
@@ -94,7 +156,7 @@ class Angle(Uniform):
 
 
 @dataclass(frozen=True)
-class LogUniform(Prior):
+class LogUniform(_BuiltIn):
     """Flat in the logarithm, between two positive limits."""
 
     low: float
@@ -104,7 +166,7 @@ class LogUniform(Prior):
         super().__post_init__()
         self._require(self.low > 0 and self.high < math.inf, "the limits must be finite, above 0")
 
-    def _log_density(self, x: Array) -> Array:
+    def log_density_inside(self, x: Array) -> Array:
         return -np.log(x) - math.log(math.log(self.high) - math.log(self.low))
 
     def draw(self, random: np.random.Generator, size: Size) -> Array:
@@ -113,7 +175,7 @@ class LogUniform(Prior):
 
 
 @dataclass(frozen=True)
-class Normal(Prior):
+class Normal(_BuiltIn):
     """A Gaussian, cut off at ``low`` and ``high`` if they are given."""
 
     mean: float
@@ -136,7 +198,7 @@ class Normal(Prior):
         low, high = (-high, -low) if high < 0 else (low, high)
         return (math.erfc(low / math.sqrt(2)) - math.erfc(high / math.sqrt(2))) / 2
 
-    def _log_density(self, x: Array) -> Array:
+    def log_density_inside(self, x: Array) -> Array:
         area = self.sd * math.sqrt(2 * math.pi) * self._share_kept()
         return -0.5 * ((x - self.mean) / self.sd) ** 2 - math.log(area)
 

@@ -1,23 +1,44 @@
 """A posterior in coordinates without bounds, and the path that leads to it from the priors."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from occ.sampling.priors import Angle, LogUniform, Prior, Uniform
+from occ.sampling.priors import Angle, LogUniform, Prior, Uniform, checked_draws
 from occ.support.errors import InputError
-from occ.support.types import Array, Matrix, Vector
+from occ.support.types import Array, Integers, Mask, Matrix, Vector
 
 LogLikelihood = Callable[[Matrix], Vector]
+
+# Three logarithms for each point: of the start's density, of the ratio posterior / start, and of
+# the likelihood. They are the fields of one array, which emcee carries along as its "blobs".
+_LOGS = np.dtype([("start", float), ("ratio", float), ("likelihood", float)])
+Logs = NDArray[Any]
 
 _MANY_DECADES = 1e3
 # Beyond this, a bounded parameter is on its bound for every purpose.
 _FARTHEST = 300.0
+_NEAREST = math.exp(-_FARTHEST / 2)
+
+
+class Cloud(NamedTuple):
+    """Some ``points`` (point, parameter) in free coordinates, and their ``logs`` (point,)."""
+
+    points: Matrix
+    logs: Logs
+
+    def take(self, chosen: Integers | slice) -> "Cloud":
+        return Cloud(self.points[chosen], self.logs[chosen])
 
 
 class _Coordinate:
-    """One parameter's map from the whole line: a logistic between bounds, or an exponential."""
+    """Maps a free coordinate z, anywhere on the line, to a parameter x within its prior's bounds.
+
+    Between two bounds the map is a logistic, and from one it is an exponential.
+    """
 
     def __init__(self, prior: Prior) -> None:
         self.prior = prior
@@ -25,17 +46,22 @@ class _Coordinate:
         is_scale = type(prior) is Uniform and 0 < _MANY_DECADES * prior.low <= prior.high
         self.start = LogUniform(prior.low, prior.high) if is_scale else prior
         self.in_log = isinstance(prior, LogUniform)
-        self.low, self.high = map(math.log if self.in_log else float, (prior.low, prior.high))
+        self.low, self.high = float(prior.low), float(prior.high)
+        if self.in_log:
+            self.low, self.high = math.log(self.low), math.log(self.high)
 
     def free(self, x: Vector) -> Vector:
-        x = np.log(x) if self.in_log else x
-        sides = (1, self.low), (-1, self.high)
-        logs = [
-            sign * np.log(np.maximum(sign * (x - bound), math.exp(-_FARTHEST / 2)))
-            for sign, bound in sides
-            if math.isfinite(bound)
-        ]
-        return np.sum(logs, axis=0) if logs else x
+        """The coordinate of each value of the parameter."""
+        if math.isinf(self.low) and math.isinf(self.high):
+            return x
+        if self.in_log:
+            x = np.log(x)
+        z = np.zeros(len(x))
+        if math.isfinite(self.low):
+            z += np.log(np.maximum(x - self.low, _NEAREST))
+        if math.isfinite(self.high):
+            z -= np.log(np.maximum(self.high - x, _NEAREST))
+        return z
 
     def natural(self, z: Array) -> tuple[Array, Array]:
         """The parameter, and the log of its derivative, which is -inf where z is not allowed."""
@@ -54,7 +80,13 @@ class _Coordinate:
             x, log_slope = np.exp(x), log_slope + x
         return np.clip(x, self.prior.low, self.prior.high), np.where(held == z, log_slope, -np.inf)
 
+    def reported(self, z: Array) -> Array:
+        """The parameter, as the user sees it."""
+        x, _ = self.natural(z)
+        return x
+
     def recentre(self, z: Vector) -> Vector:
+        """Only a circle has a centre to move."""
         return z
 
 
@@ -73,52 +105,63 @@ class _Circle(_Coordinate):
         inside = np.abs(z - self.centre) <= (self.high - self.low) / 2
         return self.angle.wrap(z), np.where(inside, 0.0, -np.inf)
 
+    def reported(self, z: Array) -> Array:
+        return z
+
     def recentre(self, z: Vector) -> Vector:
         self.centre = self.angle.mean(z)
         return self.free(z)
 
 
 class Target:
-    """The density ``start x (posterior / start)^power``, of points in free coordinates."""
+    """The density ``start x (posterior / start)^power``, of points in free coordinates.
 
-    def __init__(self, log_likelihood: LogLikelihood, priors: Iterable[Prior]) -> None:
+    The start is the priors, or something easier to set out from. Tempering raises ``power`` from 0
+    to 1, where this is the posterior.
+    """
+
+    def __init__(self, log_likelihood: LogLikelihood, priors: Mapping[str, Prior]) -> None:
+        self.names = list(priors)
+        self.power = 0.0
         self._log_likelihood = log_likelihood
         self._coordinates = [
-            _Circle(prior) if isinstance(prior, Angle) else _Coordinate(prior) for prior in priors
+            _Circle(prior) if isinstance(prior, Angle) else _Coordinate(prior)
+            for prior in priors.values()
         ]
-        self.power = 0.0
 
     def draw_start(self, random: np.random.Generator, size: int) -> Matrix:
         """Points from the density at power 0."""
-        return np.column_stack([c.free(c.start.draw(random, size)) for c in self._coordinates])
+        columns = [
+            coordinate.free(checked_draws(name, coordinate.start, random, size))
+            for name, coordinate in zip(self.names, self._coordinates, strict=True)
+        ]
+        return np.column_stack(columns)
 
-    def terms(self, points: Matrix) -> Matrix:
-        """Three logs for each point: of start, of posterior / start, and of the likelihood."""
+    def logs(self, points: Matrix) -> Logs:
+        """What gives each point's density at any power. This calls the likelihood."""
         values = np.empty(points.shape)
-        log_start, log_ratio = np.zeros((2, len(points)))
+        log_start, log_prior_over_start = np.zeros((2, len(points)))
         for column, coordinate in enumerate(self._coordinates):
             x, log_slope = coordinate.natural(points[:, column])
             values[:, column] = x
-            density = coordinate.start.log_density(x)
-            log_start += density + log_slope
+            log_density = coordinate.start.log_density(x)
+            log_start += log_density + log_slope
             if coordinate.start is not coordinate.prior:
-                log_ratio += coordinate.prior.log_density(x) - density
-        log_likelihood = np.full(len(points), -np.inf)
-        if (allowed := np.isfinite(log_start)).any():
-            log_likelihood[allowed] = self._log_likelihood(values[allowed])
-        if (undefined := ~(log_likelihood < np.inf)).any():
-            raise InputError(
-                f"The log-likelihood is {log_likelihood[undefined][0]} at the parameters "
-                f"{values[undefined][0].tolist()}. It must be a number or -inf within the priors."
-            )
-        return np.column_stack([log_start, log_ratio + log_likelihood, log_likelihood])
+                log_prior_over_start += coordinate.prior.log_density(x) - log_density
+        log_likelihood = self._checked_log_likelihood(values, allowed=np.isfinite(log_start))
+        logs = np.empty(len(points), _LOGS)
+        logs["start"] = log_start
+        logs["ratio"] = log_prior_over_start + log_likelihood
+        logs["likelihood"] = log_likelihood
+        return logs
 
-    def log_density(self, terms: Matrix) -> Vector:
+    def log_density(self, logs: Logs) -> Vector:
         """At the present power, which must be above 0."""
-        return terms[:, 0] + self.power * terms[:, 1]
+        log_density: Vector = logs["start"] + self.power * logs["ratio"]
+        return log_density
 
     def __call__(self, points: Matrix) -> Vector:
-        return self.log_density(self.terms(points))
+        return self.log_density(self.logs(points))
 
     def recentre(self, points: Matrix) -> Matrix:
         """Cut each circle afresh, away from these points, and return them in the new terms."""
@@ -128,4 +171,16 @@ class Target:
     def parameters(self, points: Array) -> Array:
         """Points as parameters, along the last axis. Angles stay in one piece."""
         columns = zip(self._coordinates, np.moveaxis(points, -1, 0), strict=True)
-        return np.stack([z if isinstance(c, _Circle) else c.natural(z)[0] for c, z in columns], -1)
+        return np.stack([coordinate.reported(z) for coordinate, z in columns], axis=-1)
+
+    def _checked_log_likelihood(self, values: Matrix, allowed: Mask) -> Vector:
+        log_likelihood = np.full(len(values), -np.inf)
+        if allowed.any():
+            log_likelihood[allowed] = self._log_likelihood(values[allowed])
+        undefined = np.isnan(log_likelihood) | (log_likelihood == np.inf)
+        if undefined.any():
+            raise InputError(
+                f"The log-likelihood is {log_likelihood[undefined][0]} at the parameters "
+                f"{values[undefined][0].tolist()}. It must be a number or -inf within the priors."
+            )
+        return log_likelihood
