@@ -53,6 +53,34 @@ class Tuning(NamedTuple):
     pull: Floats
 
 
+class Scalars(NamedTuple):
+    """Views of the parts of ``Runs.scalars``, or of any array with the same last axis."""
+
+    gamma: Floats
+    hyper: Floats  # the next two, side by side
+    log_sigma: Floats
+    logit: Floats
+    log_posterior: Floats
+
+    @staticmethod
+    def width(terms: int) -> int:
+        """The length of that axis."""
+        return terms + 3
+
+    @classmethod
+    def of(cls, values: Floats) -> "Scalars":
+        gamma, hyper, log_posterior = values[..., :-3], values[..., -3:-1], values[..., -1]
+        return cls(gamma, hyper, hyper[..., 0], hyper[..., 1], log_posterior)
+
+
+class Tallies(NamedTuple):
+    """The columns of ``Runs.tallies``, in order."""
+
+    hamiltonian_accepted: float
+    reflections_accepted: float
+    squared_slope: float  # of the reflections
+
+
 class Runs(NamedTuple):
     """Independent Markov chains, one a row. The kernel updates them in place."""
 
@@ -61,10 +89,9 @@ class Runs(NamedTuple):
     gamma: Floats
     delta: Floats
     hyper: Floats
-    # (run, 3), sums of: Hamiltonian moves accepted, reflections accepted, their squared slopes
-    tallies: Floats
+    tallies: Floats  # (run, 3): sums over the iterations; see `Tallies`
     log_rate: Floats  # (run, draw, cell)
-    scalars: Floats  # (run, draw, term + 3): gamma, the hyperparameters, the log posterior
+    scalars: Floats  # (run, draw, term + 3): see `Scalars`
 
     def select(self, rows: slice | NDArray[np.intp]) -> "Runs":
         """Some of the runs: views for a slice, and otherwise copies."""

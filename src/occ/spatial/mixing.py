@@ -1,6 +1,7 @@
 """A quick convergence check on every parameter, by which the sampler decides how long to run.
 
 Ranks and FFTs over thousands of cells would take longer than the sampling; this takes one pass.
+It is no ESS, and must not be turned into one: that is ``sampling.convergence.ess``.
 """
 
 import math
@@ -8,7 +9,7 @@ import math
 import numpy as np
 
 from occ.kernels import slices
-from occ.support.types import Array
+from occ.support.types import Array, Vector
 
 _LEAST_BATCHES = 128
 _SHORTEST_BATCH = 4
@@ -27,21 +28,40 @@ def autocorrelation_time(draws: Array) -> float:
     It is the analysis-of-variance ratio among the batches of one catalog, so runs that disagree
     count as heavily as runs that drift.
     """
-    chains, catalogs, _, length, size = draws.shape
-    runs = draws.reshape(-1, length, size)
+    chains, catalogs, _, length, parameters = draws.shape
+    runs = draws.reshape(-1, length, parameters)
     batches = math.ceil(_LEAST_BATCHES / len(runs))
-    batch = length // batches
+    batch_length = length // batches
+    means, within = _batch_moments(runs, batches, batch_length)
+    if not (within > 0).all():
+        return math.inf
+    by_catalog = means.reshape(chains, catalogs, -1, parameters)
+    between = batch_length * by_catalog.var(axis=(0, 2), ddof=1)
+    return float((between.mean(axis=0) / within).max())
+
+
+def _batch_moments(runs: Array, batches: int, batch_length: int) -> tuple[Array, Vector]:
+    """The means (run, batch, parameter), and each parameter's variance within a batch."""
+    count, _, parameters = runs.shape
     # Holding the draws to the range of a few of them does the work of ranks on heavy tails.
-    picks = np.linspace(0, len(runs) * length - 1, _DRAWS_FOR_THE_RANGE).astype(int)
-    few = runs[np.divmod(picks, length)]
-    low, high = few.min(axis=0), few.max(axis=0)
-    means, squares = np.empty((len(runs), batches, size)), np.zeros(size)
-    for part in slices(len(runs), math.ceil(_VALUES_AT_ONCE / runs[0].size)):
-        held = np.clip(runs[part, : batches * batch], low, high)
+    low, high = _range_of_a_few(runs)
+    means, squares = np.empty((count, batches, parameters)), np.zeros(parameters)
+    for part in slices(count, math.ceil(_VALUES_AT_ONCE / runs[0].size)):
+        held = np.clip(runs[part, : batches * batch_length], low, high)
+        # Measured from `low`, the squares keep their precision however large the mean is.
         held -= low
-        means[part] = np.einsum("rbdk->rbk", held.reshape(-1, batches, batch, size)) / batch
-        squares += np.einsum("rdk,rdk->k", held, held)
-    within = squares - batch * np.einsum("rbk,rbk->k", means, means)
-    within /= len(runs) * batches * (batch - 1)
-    between = batch * means.reshape(chains, catalogs, -1, size).var(axis=(0, 2), ddof=1)
-    return float((between.mean(axis=0) / within).max()) if (within > 0).all() else math.inf
+        # The letters are run, batch, draw and parameter. These sums are quicker by einsum.
+        by_batch = held.reshape(-1, batches, batch_length, parameters)
+        means[part] = np.einsum("rbdp->rbp", by_batch) / batch_length
+        squares += np.einsum("rdp,rdp->p", held, held)
+    scatter = squares - batch_length * np.einsum("rbp,rbp->p", means, means)
+    return means, scatter / (count * batches * (batch_length - 1))
+
+
+def _range_of_a_few(runs: Array) -> tuple[Vector, Vector]:
+    """Each parameter's least and greatest value among a few evenly spaced draws."""
+    count, length, _ = runs.shape
+    picks = np.linspace(0, count * length - 1, _DRAWS_FOR_THE_RANGE).astype(int)
+    run, draw = np.divmod(picks, length)
+    few = runs[run, draw]
+    return few.min(axis=0), few.max(axis=0)

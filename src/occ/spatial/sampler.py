@@ -6,20 +6,23 @@ that the user sees is several runs end to end, and holds every catalog equally.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from occ import kernels
-from occ._core.car_inputs import CarModel, Runs, Tuning
+from occ._core.car_inputs import CarModel, Runs, Scalars, Tallies, Tuning
 from occ.spatial import tuning as tune
 from occ.spatial.mixing import autocorrelation_time, least_draws
 from occ.support import limits
 from occ.support.progress import track
-from occ.support.types import Array, Matrix
+from occ.support.types import Array, Integers, Matrix
 
 _LEAST_RUNS = 16
+# The runs start between these values of log sigma and the logit.
+_LOWEST_FIRST_HYPER, _HIGHEST_FIRST_HYPER = (-1.5, -1), (0, 4)
 # One kernel call updates about this many cells, and so returns soon enough for Ctrl-C.
 _CELLS_PER_CALL = {"compiled": 2_000_000, "numpy": 300_000}
 _RUNS_PER_CALL = {"compiled": 8, "numpy": 16}
@@ -49,143 +52,19 @@ class Draws(NamedTuple):
     about: dict[str, Any]
 
 
-@dataclass
-class _Sampler:
-    """Some runs and their latest draws. ``layout`` is the runs' shape: (chain, catalog, run)."""
+class _Layout(NamedTuple):
+    """How the runs are ordered: each chain has ``repeats`` runs of each catalog."""
 
-    model: CarModel
-    tuning: Tuning
-    random: np.random.Generator
-    workers: kernels.Workers
-    backend: kernels.Backend
-    runs: Runs
-    layout: tuple[int, int, int]
+    chains: int
+    catalogs: int
+    repeats: int
 
     @property
-    def spatial(self) -> bool:
-        return bool(self.model.order.size)
+    def runs(self) -> int:
+        return self.chains * self.catalogs * self.repeats
 
-    def advance(self, draws: int, thin: int = 1, settle: int = 0) -> None:
-        """Replace the draws with new ones."""
-        kernel = kernels.load("car", self.backend)
-        count, cells = self.runs.counts.shape
-        self.runs = runs = self.runs._replace(
-            keys=np.frombuffer(self.random.bytes(8 * count), np.uint64),
-            tallies=np.zeros((count, 3)),
-            log_rate=np.empty((count, draws, cells)),
-            scalars=np.empty((count, draws, self.runs.scalars.shape[2])),
-        )
-        # Long sides make the transforms dearer, and many terms the factorisations.
-        sides, terms = sum(self.model.exposure.shape), runs.gamma.shape[1]
-        cost = (cells + 20) * (1 + sides / 200 + terms / 20) + terms**3 / 20
-        updates, together = _CELLS_PER_CALL[self.backend] / cost, _RUNS_PER_CALL[self.backend]
-        iterations = settle + draws * thin
-        stops = [*range(-settle, draws * thin, math.ceil(updates / together)), draws * thin]
-        # Short runs share a call, but there is still work for several threads.
-        together *= max(1, int(updates / 4 / together / iterations))
-        chunks = [runs.select(part) for part in kernels.slices(count, together)]
-        for start, stop in track(pairwise(stops), "Sampling the spatial model", len(stops) - 1):
-
-            def step(chunk: Runs, start: int = start, stop: int = stop) -> None:
-                kernel.advance(self.model, self.tuning, chunk, start, stop, thin)
-
-            list(kernels.map_chunks(step, chunks, self.workers))
-        runs.tallies[:] /= iterations
-
-    def mixing_time(self) -> float:
-        """The longest autocorrelation time of any parameter, in draws."""
-        runs = self.runs
-        scalars = runs.scalars if self.spatial else np.delete(runs.scalars, [-3, -2], axis=2)
-        return max(
-            autocorrelation_time(draws.reshape(*self.layout, *draws.shape[1:]))
-            for draws in (runs.log_rate, scalars)
-        )
-
-    def learn(self) -> None:
-        """Tune the moves that are in use to the later half of the draws."""
-        runs, tuning = self.runs, self.tuning
-        draws = runs.log_rate.shape[1]
-        acceptance, _, squared_slope = runs.tallies.mean(axis=0)
-        tuning = tune.fit_reflection(tuning, runs.scalars[..., -3], squared_slope)
-        self.tuning = tune.fit_proposal(tuning, runs.scalars[:, draws // 2 :, -3:-1])
-        if tuning.leapfrogs:
-            self.tuning = tune.fit_angle(self.tuning, acceptance)
-            self.learn_quadratic()
-
-    def learn_quadratic(self) -> None:
-        count, draws, cells = self.runs.log_rate.shape
-        rows = slice(None, None, math.ceil(count / _TUNING_DRAWS))
-        some = rows, slice(draws // 2, None, math.ceil(count * draws / 2 / _TUNING_DRAWS))
-        gamma = self.runs.scalars[some][..., :-3].reshape(-1, self.runs.gamma.shape[1])
-        log_rate = self.runs.log_rate[some].reshape(-1, cells)
-        self.tuning = tune.fit_quadratic(self.model, self.tuning, log_rate, gamma)
-
-    def warm_up_sites(self) -> float:
-        """Returns the site moves' autocorrelation time in iterations; infinity on a large grid."""
-        self.advance(8, thin=2)
-        self.learn()
-        if self.model.exposure.size > _MOST_CELLS_FOR_SITES:
-            return math.inf
-        self.advance(_SITE_PILOT, thin=2, settle=32)
-        self.learn()
-        return 2 * self.mixing_time()
-
-    def warm_up_blocks(self) -> float:
-        """Add the block moves. Returns the autocorrelation time in iterations."""
-        if self.spatial:
-            self.learn_quadratic()
-            self.tuning = self.tuning._replace(
-                centred_moves=12, leapfrogs=2, whitened_moves=2, reflections=1
-            )
-        for iterations in _BLOCK_ROUNDS:
-            self.advance(iterations)
-            self.learn()
-        if self.spatial:
-            # Reflections pay only where log sigma is close to Gaussian.
-            pay = int(self.runs.tallies[:, 1].mean() > _REFLECTIONS_PAY)
-            self.tuning = self.tuning._replace(whitened_moves=3 - 2 * pay, reflections=pay)
-        # Slow mixing may only mean that the runs have not yet settled.
-        for draws in _BLOCK_PILOTS:
-            self.advance(draws)
-            self.learn()
-            if (time := self.mixing_time()) <= _TIME_ALLOWED:
-                break
-        return time
-
-    def branch(self, catalogs: Matrix, layout: tuple[int, int, int]) -> None:
-        """Carry on from the present states, with as many runs as the layout has."""
-        count, had = math.prod(layout), len(self.runs.keys)
-        # Without their draws, which would be copied for nothing.
-        bare = self.runs._replace(
-            log_rate=self.runs.log_rate[:, :0], scalars=self.runs.scalars[:, :0]
-        )
-        runs = bare.select(np.arange(count) % had)
-        self.runs = runs._replace(counts=catalogs[np.indices(layout)[1].ravel()])
-        self.layout = layout
-
-
-def _start(
-    model: CarModel, catalogs: Matrix, random: np.random.Generator
-) -> tuple[Tuning, Runs, tuple[int, int, int]]:
-    """The warm-up's runs: pairs on the first few catalogs, with scattered hyperparameters."""
-    layout = (_LEAST_RUNS, 1, 1) if len(catalogs) == 1 else (2, _LEAST_RUNS // 2, 1)
-    counts = catalogs[np.indices(layout)[1].ravel() % len(catalogs)]
-    gamma = tune.plain_regression(model, counts.mean(axis=0))[None]
-    tuning = tune.untuned(model)
-    if not model.order.size:
-        tuning = tune.fit_quadratic(model, tuning, gamma @ model.design.T, gamma)
-        tuning = tuning._replace(sweeps=0, centred_moves=0, leapfrogs=2)
-    runs = Runs(
-        counts=counts,
-        keys=np.zeros(_LEAST_RUNS, np.uint64),
-        gamma=gamma.repeat(_LEAST_RUNS, axis=0),
-        delta=np.zeros(counts.shape),
-        hyper=random.uniform([-1.5, -1], [0, 4], (_LEAST_RUNS, 2)),
-        tallies=np.zeros((_LEAST_RUNS, 3)),
-        log_rate=np.empty((_LEAST_RUNS, 0, counts.shape[1])),
-        scalars=np.empty((_LEAST_RUNS, 0, gamma.size + 3)),
-    )
-    return tuning, runs, layout
+    def catalog_of_each_run(self) -> Integers:
+        return np.arange(self.runs) // self.repeats % self.catalogs
 
 
 def sample(
@@ -201,46 +80,220 @@ def sample(
 
     Each chain takes the catalogs in order, so ``draws`` is rounded up to a multiple of them.
     """
-    number, cells = catalogs.shape
-    repeats = max(math.ceil(_LEAST_RUNS / chains / number), math.ceil(2 / chains))
-    count, share = number * chains * repeats, math.ceil(draws / number)
-    length = max(math.ceil(share / repeats), least_draws(count))
-    limits.check_limit("chains x draws x cells", count * length * cells, limits.ARRAY_VALUES)
+    catalog_count, cells = catalogs.shape
+    # Enough runs to fill the vector lanes, and two of each catalog to compare.
+    repeats = max(math.ceil(_LEAST_RUNS / chains / catalog_count), math.ceil(2 / chains))
+    layout = _Layout(chains, catalog_count, repeats)
+    per_catalog = math.ceil(draws / catalog_count)
+    per_run = max(math.ceil(per_catalog / repeats), least_draws(layout.runs))
+    limits.check_limit("chains x draws x cells", layout.runs * per_run * cells, limits.ARRAY_VALUES)
 
-    tuning, runs, layout = _start(model, catalogs, random)
-    sampler = _Sampler(model, tuning, random, workers, backend, runs, layout)
+    # Warm up with the cheap site moves, and add the block moves only if those mix slowly.
+    sampler = _start(model, catalogs, random, workers, backend)
     time = sampler.warm_up_sites() if sampler.spatial else math.inf
     aim = _AIM_FOR_SITES
     if time > _SITES_SUFFICE:
         time, aim = sampler.warm_up_blocks(), _AIM_FOR_BLOCKS
+
+    # Draw, and draw again with more thinning until every parameter has mixed.
     thin, most_thin = 1, min(max(500_000 // cells, 16), 2000)
     for attempt in range(_ATTEMPTS):
         if attempt:
             sampler.learn()
         # A long time is poorly measured, so approach it in stages.
-        thin = min(max(round(thin * min(time / aim, 16)), 1), most_thin)
-        sampler.branch(catalogs, (chains, number, repeats))
-        sampler.advance(length, thin, settle=10 + 8 * thin)
+        thin = round(thin * min(time / aim, 16))
+        thin = min(max(thin, 1), most_thin)
+        sampler.branch(catalogs, layout)
+        sampler.advance(per_run, thin, settle=10 + 8 * thin)
         time = sampler.mixing_time()
         if time <= _TIME_ALLOWED or thin == most_thin:
             break
 
-    def pooled(values: Array) -> Array:
-        by_chain = values.reshape(chains, number, repeats * length, -1)[:, :, :share]
-        return by_chain.reshape(chains, number * share, -1)
-
-    scalars = pooled(sampler.runs.scalars)
+    scalars = Scalars.of(_as_chains(sampler.runs.scalars, layout, per_catalog))
     moves = {"site": sampler.tuning.sweeps, "block": sampler.tuning.leapfrogs}
     return Draws(
-        log_rate=pooled(sampler.runs.log_rate),
-        beta=scalars[..., :-3] @ model.rotation.T,
-        sigma2=np.exp(2 * scalars[..., -3]),
-        phi=model.phi_max / (1 + np.exp(-scalars[..., -2])),
-        log_posterior=scalars[..., -1],
+        log_rate=_as_chains(sampler.runs.log_rate, layout, per_catalog),
+        beta=scalars.gamma @ model.rotation.T,
+        sigma2=np.exp(2 * scalars.log_sigma),
+        phi=model.phi_max / (1 + np.exp(-scalars.logit)),
+        log_posterior=scalars.log_posterior,
         converged=time <= _TIME_ALLOWED,
         about={
             "moves": [name for name, used in moves.items() if used],
             "thin": thin,
-            "autocorrelation_time": min(time, chains * number * share),
+            "autocorrelation_time": min(time, chains * catalog_count * per_catalog),
         },
     )
+
+
+def _as_chains(values: Array, layout: _Layout, per_catalog: int) -> Array:
+    """From (run, draw, value) to (chain, draw, value), keeping so many draws of each catalog."""
+    width = values.shape[-1]
+    by_catalog = values.reshape(layout.chains, layout.catalogs, -1, width)
+    return by_catalog[:, :, :per_catalog].reshape(layout.chains, -1, width)
+
+
+def _start(
+    model: CarModel,
+    catalogs: Matrix,
+    random: np.random.Generator,
+    workers: kernels.Workers,
+    backend: kernels.Backend,
+) -> "_Sampler":
+    """The warm-up's runs: pairs on the first few catalogs, with scattered hyperparameters."""
+    if len(catalogs) == 1:
+        layout = _Layout(chains=_LEAST_RUNS, catalogs=1, repeats=1)
+    else:
+        layout = _Layout(chains=2, catalogs=_LEAST_RUNS // 2, repeats=1)
+    counts = catalogs[layout.catalog_of_each_run() % len(catalogs)]
+    gamma = tune.plain_regression(model, counts.mean(axis=0))[None]
+    tuning = tune.untuned(model)
+    if not model.order.size:
+        # With no field, the Hamiltonian move of gamma is the only one.
+        tuning = tune.fit_quadratic(model, tuning, gamma @ model.design.T, gamma)
+        tuning = tuning._replace(sweeps=0, centred_moves=0, leapfrogs=2)
+    cells, terms = model.design.shape
+    runs = Runs(
+        counts=counts,
+        keys=np.zeros(layout.runs, np.uint64),
+        gamma=gamma.repeat(layout.runs, axis=0),
+        delta=np.zeros(counts.shape),
+        hyper=random.uniform(_LOWEST_FIRST_HYPER, _HIGHEST_FIRST_HYPER, (layout.runs, 2)),
+        tallies=np.zeros((layout.runs, len(Tallies._fields))),
+        log_rate=np.empty((layout.runs, 0, cells)),
+        scalars=np.empty((layout.runs, 0, Scalars.width(terms))),
+    )
+    return _Sampler(model, tuning, random, workers, backend, runs, layout)
+
+
+@dataclass
+class _Sampler:
+    """Some runs and their latest draws."""
+
+    model: CarModel
+    tuning: Tuning
+    random: np.random.Generator
+    workers: kernels.Workers
+    backend: kernels.Backend
+    runs: Runs
+    layout: _Layout
+
+    @property
+    def spatial(self) -> bool:
+        return bool(self.model.order.size)
+
+    def warm_up_sites(self) -> float:
+        """Returns the site moves' autocorrelation time in iterations; infinity on a large grid."""
+        thin = 2
+        self.advance(8, thin)
+        self.learn()
+        if self.model.exposure.size > _MOST_CELLS_FOR_SITES:
+            return math.inf
+        self.advance(_SITE_PILOT, thin, settle=32)
+        self.learn()
+        return thin * self.mixing_time()
+
+    def warm_up_blocks(self) -> float:
+        """Add the block moves. Returns the autocorrelation time in iterations."""
+        if self.spatial:
+            self.learn_quadratic()
+            self.tuning = self.tuning._replace(
+                centred_moves=12, leapfrogs=2, whitened_moves=2, reflections=1
+            )
+        for iterations in _BLOCK_ROUNDS:
+            self.advance(iterations)
+            self.learn()
+        if self.spatial:
+            # Reflections pay only where log sigma is close to Gaussian.
+            if self.mean_tallies().reflections_accepted > _REFLECTIONS_PAY:
+                self.tuning = self.tuning._replace(whitened_moves=1, reflections=1)
+            else:
+                self.tuning = self.tuning._replace(whitened_moves=3, reflections=0)
+        # Slow mixing may only mean that the runs have not yet settled.
+        for draws in _BLOCK_PILOTS:
+            self.advance(draws)
+            self.learn()
+            time = self.mixing_time()
+            if time <= _TIME_ALLOWED:
+                break
+        return time
+
+    def branch(self, catalogs: Matrix, layout: _Layout) -> None:
+        """Carry on from the present states, with as many runs as the layout has."""
+        # Without their draws, which would be copied for nothing.
+        states = self.runs._replace(
+            log_rate=self.runs.log_rate[:, :0], scalars=self.runs.scalars[:, :0]
+        )
+        parents = np.arange(layout.runs) % self.layout.runs
+        self.runs = states.select(parents)._replace(counts=catalogs[layout.catalog_of_each_run()])
+        self.layout = layout
+
+    def advance(self, draws: int, thin: int = 1, settle: int = 0) -> None:
+        """Replace the draws with new ones, ``thin`` iterations apart, after ``settle`` others."""
+        kernel = kernels.load("car", self.backend)
+        count, (cells, terms) = self.layout.runs, self.model.design.shape
+        self.runs = self.runs._replace(
+            keys=np.frombuffer(self.random.bytes(8 * count), np.uint64),
+            tallies=np.zeros_like(self.runs.tallies),
+            log_rate=np.empty((count, draws, cells)),
+            scalars=np.empty((count, draws, Scalars.width(terms))),
+        )
+        iterations = settle + draws * thin
+        runs_per_call, iterations_per_call = self._size_of_a_call(iterations)
+        chunks = [self.runs.select(part) for part in kernels.slices(count, runs_per_call)]
+        # The kernel records nothing from iterations below zero.
+        stops = [*range(-settle, draws * thin, iterations_per_call), draws * thin]
+        for start, stop in track(pairwise(stops), "Sampling the spatial model", len(stops) - 1):
+            step = partial(
+                kernel.advance, self.model, self.tuning, start=start, stop=stop, thin=thin
+            )
+            list(kernels.map_chunks(step, chunks, self.workers))
+        self.runs.tallies[:] /= iterations
+
+    def _size_of_a_call(self, iterations: int) -> tuple[int, int]:
+        """How many runs, and how many of their iterations, one call of the kernel takes."""
+        cells, terms = self.model.design.shape
+        # Long sides make the transforms dearer, and many terms the factorisations.
+        sides = sum(self.model.exposure.shape)
+        cost_in_cells = (cells + 20) * (1 + sides / 200 + terms / 20) + terms**3 / 20
+        updates = _CELLS_PER_CALL[self.backend] / cost_in_cells
+        group = _RUNS_PER_CALL[self.backend]
+        # Short runs share a call, but there is still work for several threads.
+        groups = max(1, int(updates / 4 / group / iterations))
+        return group * groups, math.ceil(updates / group)
+
+    def mixing_time(self) -> float:
+        """The longest autocorrelation time of any parameter, in draws."""
+        scalars = self.runs.scalars
+        if not self.spatial:
+            # The hyperparameters never move.
+            named = Scalars.of(scalars)
+            scalars = np.dstack([named.gamma, named.log_posterior])
+        return max(
+            autocorrelation_time(draws.reshape(*self.layout, *draws.shape[1:]))
+            for draws in (self.runs.log_rate, scalars)
+        )
+
+    def mean_tallies(self) -> Tallies:
+        """For one iteration of one run, over the latest draws."""
+        return Tallies(*self.runs.tallies.mean(axis=0))
+
+    def learn(self) -> None:
+        """Tune the moves that are in use to the later half of the draws."""
+        scalars, tallies = Scalars.of(self.runs.scalars), self.mean_tallies()
+        half = self.runs.scalars.shape[1] // 2
+        self.tuning = tune.fit_reflection(self.tuning, scalars.log_sigma, tallies.squared_slope)
+        self.tuning = tune.fit_proposal(self.tuning, scalars.hyper[:, half:])
+        if self.tuning.leapfrogs:
+            self.tuning = tune.fit_angle(self.tuning, tallies.hamiltonian_accepted)
+            self.learn_quadratic()
+
+    def learn_quadratic(self) -> None:
+        """Fit the block moves' quadratic to a few of the later draws."""
+        count, draws, cells = self.runs.log_rate.shape
+        some_runs = slice(None, None, math.ceil(count / _TUNING_DRAWS))
+        some_draws = slice(draws // 2, None, math.ceil(count * draws / 2 / _TUNING_DRAWS))
+        log_rate = self.runs.log_rate[some_runs, some_draws].reshape(-1, cells)
+        gamma = Scalars.of(self.runs.scalars[some_runs, some_draws]).gamma
+        gamma = gamma.reshape(len(log_rate), -1)
+        self.tuning = tune.fit_quadratic(self.model, self.tuning, log_rate, gamma)

@@ -43,7 +43,9 @@ def plain_regression(model: CarModel, counts: Vector) -> Vector:
     design, counts = model.design[seen.ravel()], counts[seen.ravel()]
     exposure = model.exposure[seen]
     ridge = model.beta_precision * np.eye(design.shape[1])
-    expected = counts + (counts.sum() + 1) * exposure / (10 * exposure.sum() or 1)
+    # Start from the counts, with a tenth as many again spread by exposure so that none is 0.
+    total_exposure = exposure.sum() if seen.any() else 1.0
+    expected = counts + (counts.sum() + 1) * exposure / (10 * total_exposure)
     log_rate = np.log(expected / exposure)
     for _ in range(_NEWTON_STEPS):
         expected = exposure * np.exp(log_rate)
@@ -55,7 +57,8 @@ def plain_regression(model: CarModel, counts: Vector) -> Vector:
         if expected @ step**2 < 1e-4:
             break
     limit = 0.99 * model.beta_limit
-    inside: Vector = np.clip(model.rotation @ gamma, -limit, limit) @ model.rotation
+    beta = np.clip(model.rotation @ gamma, -limit, limit)
+    inside: Vector = beta @ model.rotation
     return inside
 
 
@@ -68,45 +71,63 @@ def fit_proposal(tuning: Tuning, hyper: Array) -> Tuning:
 
 
 def fit_quadratic(model: CarModel, tuning: Tuning, log_rate: Matrix, gamma: Matrix) -> Tuning:
-    """Match a quadratic to the log-likelihood's mean slope and curvature over some draws."""
-    first, second, order = model.row_sines, model.column_sines, model.order
+    """Match a quadratic to the log-likelihood's mean slope and curvature over some draws.
+
+    It is a quadratic in the block moves' vector: gamma, and then the amplitudes of the modes.
+    """
     shape, terms = model.exposure.shape, model.design.shape[1]
-
-    def amplitudes(field: Array, power: int = 1) -> Array:
-        whole: Array = first**power @ field @ second**power
-        return whole.reshape(*field.shape[:-2], -1)[..., order]
-
-    weights = model.exposure * np.exp(np.minimum(log_rate, 300)).mean(axis=0).reshape(shape)
-    weighted = model.design.T * weights.ravel()
-    mixed = amplitudes(weighted.reshape(terms, *shape))
-    smooth = min(order.size, 8 + math.isqrt(order.size), _MOST_DENSE_MODES)
-    a, b = np.unravel_index(order[:smooth], shape)
-    # Modes are products of two sines, so a pair's curvature can be summed one axis at a time.
-    low, narrow = first[: a.max(initial=0) + 1], second[: b.max(initial=0) + 1]
-    pairs = np.inner(low[:, None] * low @ weights, narrow[:, None] * narrow)
-    dense = np.block(
-        [
-            [weighted @ model.design, mixed[:, :smooth]],
-            [mixed[:, :smooth].T, pairs[a[:, None], a, b[:, None], b]],
-        ]
-    )
-    # The trend and the smooth modes are nearly alike; rounding must not make that singular.
-    dense += 1e-11 * np.diag(np.diag(dense))
-    diagonal = np.concatenate([np.zeros(terms), amplitudes(weights, power=2)])
+    # A Poisson cell's curvature in its log rate is its expected count.
+    mean_rate = np.exp(np.minimum(log_rate, 300)).mean(axis=0)
+    expected = model.exposure * mean_rate.reshape(shape)
+    weighted_design = model.design.T * expected.ravel()
+    dense = _dense_curvature(model, expected, weighted_design)
+    diagonal = np.concatenate([np.zeros(terms), _amplitudes(model, expected, power=2)])
 
     mean_gamma = gamma.mean(axis=0)
     mean_delta = log_rate.mean(axis=0) - model.design @ mean_gamma
-    centre = np.concatenate([mean_gamma, amplitudes(mean_delta.reshape(shape))])
+    centre = np.concatenate([mean_gamma, _amplitudes(model, mean_delta.reshape(shape))])
+    # Carry the slope from the centre back to zero. The kernel adds the counts' part of it.
     pull = diagonal * centre
     pull[: len(dense)] = dense @ centre[: len(dense)]
-    pull -= np.concatenate([weighted.sum(axis=1), amplitudes(weights)])
+    pull -= np.concatenate([weighted_design.sum(axis=1), _amplitudes(model, expected)])
     return tuning._replace(dense=dense, diagonal=diagonal, pull=pull)
+
+
+def _amplitudes(model: CarModel, field: Array, power: int = 1) -> Array:
+    """Sum a field (..., row, column) against a power of each mode, smoothest first."""
+    by_mode: Array = model.row_sines**power @ field @ model.column_sines**power
+    return by_mode.reshape(*field.shape[:-2], -1)[..., model.order]
+
+
+def _dense_curvature(model: CarModel, expected: Matrix, weighted_design: Matrix) -> Matrix:
+    """The curvature among gamma and the smoothest modes, which are too alike to take singly."""
+    shape, modes = model.exposure.shape, model.order.size
+    smooth = min(modes, 8 + math.isqrt(modes), _MOST_DENSE_MODES)
+    among_terms = weighted_design @ model.design
+    terms_by_modes = _amplitudes(model, weighted_design.reshape(-1, *shape))[:, :smooth]
+
+    # Modes are products of two sines, so a pair's curvature can be summed one axis at a time.
+    row_mode, column_mode = np.unravel_index(model.order[:smooth], shape)
+    row_sines = model.row_sines[: row_mode.max(initial=0) + 1]
+    column_sines = model.column_sines[: column_mode.max(initial=0) + 1]
+    row_pairs, column_pairs = row_sines[:, None] * row_sines, column_sines[:, None] * column_sines
+    by_sines = np.inner(row_pairs @ expected, column_pairs)
+    among_modes = by_sines[row_mode[:, None], row_mode, column_mode[:, None], column_mode]
+
+    dense: Matrix = np.block([[among_terms, terms_by_modes], [terms_by_modes.T, among_modes]])
+    # The trend and the smooth modes are nearly alike; rounding must not make that singular.
+    dense += 1e-11 * np.diag(np.diag(dense))
+    return dense
 
 
 def fit_angle(tuning: Tuning, acceptance: float) -> Tuning:
     """Set the leapfrog's size, given that rejections grow as its square."""
-    factor = math.sqrt(_REJECTION_AIMED_AT / max(1 - acceptance, 0.05))
-    angle = tuning.angle * (factor if acceptance > 0.2 else 0.3)
+    if acceptance > 0.2:
+        rejection = max(1 - acceptance, 0.05)
+        angle = tuning.angle * math.sqrt(_REJECTION_AIMED_AT / rejection)
+    else:
+        # Rejections have levelled off, and say only that the size is far too large.
+        angle = tuning.angle * 0.3
     leapfrogs = min(max(round(_TRAJECTORY / angle), 1), _MOST_LEAPFROGS)
     return tuning._replace(angle=min(angle, _LONGEST_TRAJECTORY / leapfrogs), leapfrogs=leapfrogs)
 
@@ -116,6 +137,7 @@ def fit_reflection(tuning: Tuning, log_sigma: Array, squared_slope: float) -> Tu
 
     Its conditional mean is v x slope from the centre, so its mean square is v + v^2 slope^2.
     """
-    total = float(np.mean((log_sigma - tuning.centre[0]) ** 2))
-    variance = 2 * total / (1 + math.sqrt(1 + 4 * total * squared_slope))
+    centre_of_log_sigma, _ = tuning.centre
+    mean_square = float(np.mean((log_sigma - centre_of_log_sigma) ** 2))
+    variance = 2 * mean_square / (1 + math.sqrt(1 + 4 * mean_square * squared_slope))
     return tuning._replace(sigma_variance=variance)
