@@ -101,6 +101,10 @@ def map_chunks(
 
     Only a few chunks are under way at once, which bounds memory and lets Ctrl-C act promptly.
     The pool lives for one call, so none is left to hang a forked child.
+
+    A generator cannot tell that its reader has left. So a caller that does any work between
+    results must use ``contextlib.closing``, or an exception there leaves the pool open for as long
+    as its traceback lives. ``list(map_chunks(...))`` needs nothing.
     """
     chunks = iter(chunks)
     first = list(islice(chunks, 2))

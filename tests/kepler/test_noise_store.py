@@ -10,6 +10,7 @@ import tempfile
 import threading
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +20,8 @@ from fits_files import link_pairs, one_sigma_depth, window, write_pair
 import occ
 from occ.cli import main
 from occ.downloads import transfer
+from occ.missions.kepler import noise_store, packing
+from occ.missions.kepler.noise_checksums import block_sums
 from occ.missions.kepler.noise_files import FileNoise, file_name
 from occ.missions.kepler.noise_store import RECORD, Store, StoredNoise
 
@@ -180,7 +183,11 @@ def test_packing_resumes_after_a_kill(many, tmp_path):
             time.sleep(0.01)
         process.kill()
     # As a kill in the middle of a save would leave them.
-    for name, stray in [("records.bin", RECORD.itemsize + 100), ("kepids.bin", 3)]:
+    for name, stray in [
+        ("records.bin", RECORD.itemsize + 100),
+        ("checksums.bin", 11),
+        ("kepids.bin", 3),
+    ]:
         with (tmp_path / "killed" / name).open("ab") as file:
             file.write(b"\xff" * stray)
     resumed = occ.pack_noise(stars, tmp_path / "killed", folder=folder)
@@ -188,6 +195,7 @@ def test_packing_resumes_after_a_kill(many, tmp_path):
     assert resumed.already + resumed.added == len(stars)
     records = np.fromfile(tmp_path / "killed/records.bin", RECORD, len(stars))
     assert (records == records[0]).all()
+    assert occ.pack_noise(stars, tmp_path / "killed", folder=folder).already == len(stars)
     assert Store(resumed.store).kepids().tolist() == stars["kepid"].tolist()
 
 
@@ -196,14 +204,181 @@ def test_two_processes_cannot_pack_one_store(files, tmp_path):
         occ.pack_noise(STARS, tmp_path, folder=files)
 
 
-def test_a_damaged_or_newer_store_is_refused(store, tmp_path):
-    copy = shutil.copytree(store, tmp_path / "copy")
-    os.truncate(copy / "records.bin", 30_000)
-    with pytest.raises(occ.InputError, match="cut short"):
+def test_ctrl_c_closes_the_packing_pool_and_keeps_the_work(many, tmp_path, monkeypatch):
+    append, saves = Store.append, []
+
+    def interrupt_second_save(store, records):
+        saves.append(records)
+        if len(saves) == 2:
+            raise KeyboardInterrupt
+        append(store, records)
+
+    monkeypatch.setattr(packing, "_SECONDS_BETWEEN_SAVES", -1)
+    monkeypatch.setattr(Store, "append", interrupt_second_save)
+    before = set(threading.enumerate())
+    # The traceback is kept, as a notebook keeps it.
+    with pytest.raises(KeyboardInterrupt) as interruption:
+        occ.pack_noise(many[0], tmp_path, folder=many[1], workers=2)
+    assert interruption.tb
+    assert set(threading.enumerate()) <= before
+    assert occ.pack_noise(many[0][:3], tmp_path, folder=many[1]).already == 1
+
+
+def copy_of(store, folder, version=2):
+    copy = shutil.copytree(store, folder / "copy")
+    if version == 1:
+        (copy / "checksums.bin").unlink()
+        (copy / "store.json").write_text(json.dumps({"format": "occ noise store", "version": 1}))
+    return copy
+
+
+def overwrite(name, start, content):
+    def damage(folder):
+        with (folder / name).open("r+b") as file:
+            file.seek(start)
+            file.write(content)
+
+    return damage
+
+
+def zero_a_star_everywhere(folder):
+    overwrite("records.bin", 0, bytes(SIZE))(folder)
+    overwrite("checksums.bin", 0, bytes(39 * 4))(folder)
+
+
+def swap_two_records_with_their_checksums(folder):
+    for name in ("records.bin", "checksums.bin"):
+        rows = np.fromfile(folder / name, np.uint8).reshape(len(STARS), -1)
+        rows[[1, 0, 2, 3, 4, 5]].tofile(folder / name)
+
+
+SIZE, KEPIDS = RECORD.itemsize, STARS["kepid"].to_numpy("<i8")
+PLAIN_DAMAGE = {
+    "half the records zeroed": overwrite("records.bin", 3 * SIZE, bytes(3 * SIZE)),
+    "a page of fine curves zeroed": overwrite("records.bin", 20480, bytes(4096)),
+    "a page of coarse curves zeroed": overwrite("records.bin", 12288, bytes(4096)),
+    "a record of ones": overwrite("records.bin", SIZE, b"\xff" * SIZE),
+    "records cut short": lambda folder: os.truncate(folder / "records.bin", 30_000),
+    "records lost": lambda folder: (folder / "records.bin").unlink(),
+    "a star zeroed": overwrite("kepids.bin", 8, bytes(8)),
+    "a star listed for another": overwrite("kepids.bin", 24, KEPIDS[:1].tobytes()),
+}
+SUBTLE_DAMAGE = {
+    "one byte": overwrite("records.bin", 2 * SIZE + 1001, b"\x07"),
+    "the last byte": overwrite("records.bin", 6 * SIZE - 1, b"\x07"),
+    "two stars swapped": overwrite("kepids.bin", 0, KEPIDS[[1, 0]].tobytes()),
+    "a star misspelt": overwrite("kepids.bin", 13, b"\x01"),
+    "two records swapped": swap_two_records_with_their_checksums,
+    "a record and its checksums zeroed": zero_a_star_everywhere,
+    "checksums cut short": lambda folder: os.truncate(folder / "checksums.bin", 500),
+    "checksums lost": lambda folder: (folder / "checksums.bin").unlink(),
+}
+DAMAGE = PLAIN_DAMAGE | SUBTLE_DAMAGE
+
+
+@pytest.mark.parametrize(
+    ("version", "damage"), [(1, name) for name in PLAIN_DAMAGE] + [(2, name) for name in DAMAGE]
+)
+def test_damage_is_refused_and_packing_mends_it(files, store, tmp_path, version, damage):
+    copy = copy_of(store, tmp_path, version)
+    DAMAGE[damage](copy)
+    for backend in ("compiled", "numpy"):
+        with pytest.raises(occ.InputError, match=r"the noise store is damaged: .* \(occ pack\)"):
+            total(STARS, copy, backend=backend)
+    assert not occ.pack_noise(STARS, copy, folder=files).missing
+    np.testing.assert_array_equal(total(STARS, copy), total(STARS, store))
+    assert occ.pack_noise(STARS, copy, folder=files).already == len(STARS)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_only_damaged_records_are_packed_again(files, store, tmp_path, version):
+    copy = copy_of(store, tmp_path, version)
+    DAMAGE["half the records zeroed"](copy)
+    np.testing.assert_array_equal(total(STARS[:3], copy), total(STARS[:3], store))
+    # Without their files the stars stay refused, also once format 1 has been given checksums.
+    assert list(occ.pack_noise(STARS, copy, folder=tmp_path).missing) == KEPIDS[3:].tolist()
+    with pytest.raises(occ.InputError, match=f"kepid {KEPIDS[4]} does not match its checksum"):
+        total(STARS[4:5], copy)
+    packed = occ.pack_noise(STARS, copy, folder=files)
+    assert (packed.added, packed.mended, packed.already) == (3, 3, 3)
+    assert "mended 3 damaged records" in packed.display()[0]
+
+
+def test_reading_some_blocks_gives_what_reading_all_does(store, monkeypatch):
+    """At each tabulated period in turn, so that every block's edge is met."""
+    noise = StoredNoise.of(STARS[:1], Store(store))
+    periods = np.r_[0.1, noise_store._FINE, noise_store._COARSE, 800]
+    hours = np.array([[1.5, 15]])
+    whole = noise.at(np.repeat(periods, 2)[None], np.tile(hours, len(periods)), "compiled")
+    read_rows = noise_store.read_rows
+
+    def read_into_junk(file, rows, spans, out):
+        out[:] = 0x55
+        read_rows(file, rows, spans, out)
+        assert np.diff(spans).sum() <= 5 * 512
+
+    monkeypatch.setattr(noise_store, "read_rows", read_into_junk)
+    singly = [noise.at(np.full((1, 2), period), hours, "compiled") for period in periods]
+    np.testing.assert_allclose(np.concatenate(singly, axis=2), whole, rtol=1e-12, atol=1e-15)
+
+
+def test_batches_keep_each_star_with_its_own_periods(files, tmp_path, monkeypatch):
+    store = Store(occ.pack_noise(STARS, tmp_path, folder=files).store)
+    noise = StoredNoise.of(STARS[::-1], store)
+    period, hours = np.random.default_rng(0).uniform([[[1]], [[1]]], [[[720]], [[16]]], (2, 6, 9))
+    together = noise.at(period, hours, "compiled")
+    for size in (1, 4, 5):
+        monkeypatch.setattr(noise_store, "_RECORDS_AT_ONCE", size)
+        np.testing.assert_array_equal(noise.at(period, hours, "compiled"), together)
+
+
+def test_a_checksum_sees_every_flipped_bit_and_pairs_of_top_bits(store):
+    block = np.fromfile(store / "records.bin", np.uint32, 128)
+    flips = np.packbits(np.eye(4096, dtype=np.uint8), axis=1).view(np.uint32)
+    top = np.eye(128, dtype=np.uint32) << 31
+    first, second = np.triu_indices(128, 1)
+    changes = np.vstack([np.zeros_like(block), flips, top[first] | top[second]])
+    sums = block_sums((block ^ changes).view("V512").ravel(), np.array([0]))
+    assert (sums[1:] != sums[0]).all()
+
+
+def test_the_checksums_follow_the_format(tmp_path):
+    """In plain integers, so that a change which would shut out existing stores is seen."""
+    copy = shutil.copytree(Path(__file__).parents[1] / "releases/0.1.0/noise-store", tmp_path / "s")
+    Store(copy).prepare()
+    records = np.fromfile(copy / "records.bin", "<u4").reshape(2, -1).tolist()
+    expected = []
+    for kepid, words in zip([11, 12], records, strict=True):
+        for start in range(0, len(words), 128):
+            block = enumerate(words[start : start + 128])
+            weighted = sum((word ^ word >> 16) * (2 * i + 1) * 0x9E3779B1 for i, word in block)
+            expected.append((weighted + (kepid * 0x9E3779B97F4A7C15 >> 32)) % 2**32)
+    assert np.fromfile(copy / "checksums.bin", "<u4").tolist() == expected
+    assert Store(copy).version() == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("store.json", b'{"version": 3}', "format 3, .* Upgrade occ"),
+        ("store.json", bytes(43), "store.json is damaged.* Copy the store again"),
+        ("store.json", b"[2]", "store.json is damaged"),
+        ("store.json", None, r"not a whole noise store \(store.json"),
+        ("kepids.bin", None, r"not a whole noise store \(kepids.bin"),
+    ],
+)
+def test_a_newer_store_or_one_past_mending_is_refused_and_left_alone(
+    files, store, tmp_path, name, content, message
+):
+    copy = copy_of(store, tmp_path)
+    (copy / name).unlink()
+    if content:
+        (copy / name).write_bytes(content)
+    with pytest.raises(occ.InputError, match=message):
         total(STARS, copy)
-    (copy / "store.json").write_text(json.dumps({"version": 2}))
-    with pytest.raises(occ.InputError, match="format 2"):
-        total(STARS, copy)
+    with pytest.raises(occ.InputError, match=message):
+        occ.pack_noise(STARS, copy, folder=files)
+    assert (copy / "records.bin").read_bytes() == (store / "records.bin").read_bytes()
 
 
 def test_a_cluster_gives_the_threads_result_even_when_a_worker_dies(many, tmp_path):
@@ -235,7 +410,7 @@ def test_a_cluster_gives_the_threads_result_even_when_a_worker_dies(many, tmp_pa
         from_store = total(stars[:30], packed.store, workers=client.get_executor(pure=False))
     assert killed == [True, True]
     threads = occ.pack_noise(stars[:30], tmp_path / "threads", folder=folder).store
-    for name in ("records.bin", "kepids.bin"):
+    for name in ("records.bin", "checksums.bin", "kepids.bin"):
         assert (packed.store / name).read_bytes() == (threads / name).read_bytes()
     np.testing.assert_array_equal(summed, total(stars, folder))
     np.testing.assert_array_equal(from_store, total(stars[:30], threads))

@@ -59,6 +59,27 @@ def test_stored_noise(build, random, stars, periods, radii, shared_row):
     )
 
 
+@pytest.mark.parametrize("count", [2, 9, 20])
+def test_the_kernels_take_any_number_of_durations(build, random, count):
+    ones, hours = np.ones(3), random.uniform(0.5, 20, (3, 7))
+    cdpp, searched = random.uniform(20, 500, (3, count)), np.linspace(1, 16, count)
+    assert_twins_agree("table_noise", cdpp, searched, 900 * ones, 0.9 * ones, hours, hours, 0.72)
+    fine = random.integers(0, 65535, (3, 9, 2), dtype=np.uint16)
+    coarse = random.integers(-3, 3, (3, 5, count, 2), dtype=np.int16)
+    places = [random.uniform(0, last, (3, 7)) for last in (8, 4, count - 1)]
+    steps = np.array([1e-4, 1e-5, 0.1, 0.1])
+    assert_twins_agree("stored_noise", fine, coarse, np.arange(3), *places, steps, -3)
+
+
+@pytest.mark.parametrize(("stars", "blocks"), [(0, [1]), (3, []), (1, [0]), (9, [0, 2, 3, 7])])
+@pytest.mark.parametrize("size", [128, 5])
+def test_block_sums(build, random, stars, blocks, size):
+    words = random.integers(2**32, size=(stars, 7 * size + size // 2), dtype=np.uint32)
+    arguments = words, np.array(blocks, np.intp), random.integers(2**32, size=size, dtype=np.uint32)
+    found = kernels.load("completeness", "compiled").block_sums(*arguments)
+    np.testing.assert_array_equal(found, reference.block_sums(*arguments), strict=True)
+
+
 @pytest.mark.parametrize(("stars", "curves"), [(0, 2), (3, 0), (1, 1), (7, 11), (5, 53)])
 @pytest.mark.parametrize("smear", [True, False])
 def test_smeared_curves(build, random, stars, curves, smear):

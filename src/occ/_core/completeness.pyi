@@ -23,6 +23,9 @@ def stored_noise(
     steps: Vector,
     blind: int,
 ) -> tuple[Matrix, Matrix]: ...
+def block_sums(
+    words: NDArray[np.uint32], blocks: Integers, weights: NDArray[np.uint32]
+) -> NDArray[np.uint32]: ...
 def smeared_curves(
     basis: Array,
     rows: Integers,

@@ -3,13 +3,12 @@
 import numpy as np
 
 from libc.math cimport INFINITY, floor
-from libc.stdint cimport int16_t, uint16_t
+from libc.stdint cimport int16_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from occ._core.vector_math cimport clamp, exp, larger, log, smaller, sqrt
 
 cdef enum:
-    DURATIONS = 14
     # An efficiency curve has MES 0, then evenly spaced knots, then a tail that is even in 1 / MES.
     EVEN_KNOTS = 81
     TAIL_STEPS = 15
@@ -70,5 +69,6 @@ def transit_depth(
 
 
 include "completeness_noise.pxi"
+include "completeness_checksums.pxi"
 include "completeness_curves.pxi"
 include "completeness_sum.pxi"

@@ -31,7 +31,7 @@ def table_noise(
             # A sum of ramps needs no search, so it vectorises.
             for p in range(periods):
                 out[0, s, p] = cdpp[s, 0]
-            for d in range(DURATIONS - 1):
+            for d in range(durations.shape[0] - 1):
                 start, width = durations[d], durations[d + 1] - durations[d]
                 slope = (cdpp[s, d + 1] - cdpp[s, d]) / width
                 for p in range(periods):
@@ -74,7 +74,7 @@ def stored_noise(
             for p in range(periods):
                 i = min(<Py_ssize_t>fine_place[at, p], fine.shape[1] - 2)
                 j = min(<Py_ssize_t>coarse_place[at, p], coarse.shape[1] - 2)
-                d = min(<Py_ssize_t>duration_place[s, p], DURATIONS - 2)
+                d = min(<Py_ssize_t>duration_place[s, p], coarse.shape[2] - 2)
                 along, across = fine_place[at, p] - i, coarse_place[at, p] - j
                 work[2, p] = duration_place[s, p] - d
                 for q in range(2):

@@ -4,6 +4,8 @@ kernels = ['binomial', 'car', 'completeness', 'poisson']
 # vectorise, and their order is still fixed for one build.
 c_args = cc.get_supported_arguments(
   '-fno-math-errno', '-fno-trapping-math', '-fno-signed-zeros', '-fassociative-math',
+  # The kernels reject a proposal by its -inf or NaN, whatever the user's CFLAGS assume.
+  '-fno-finite-math-only',
   # gcc 12 turns jammed loops' plain loads into gathers.
   '-fno-loop-unroll-and-jam',
 )
@@ -37,7 +39,11 @@ cython_args = [
   '-X', 'wraparound=False,cdivision=True,autotestdict=False,auto_pickle=False',
 ]
 
-py.extension_module('cpu', 'cpu.pyx', cython_args: cython_args, install: true, subdir: 'occ/_core')
+foreach name : ['cpu', 'reading']
+  py.extension_module(
+    name, name + '.pyx', cython_args: cython_args, install: true, subdir: 'occ/_core',
+  )
+endforeach
 
 foreach kernel : kernels
   foreach suffix, cpu_args : builds

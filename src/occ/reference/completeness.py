@@ -90,6 +90,22 @@ def stored_noise(
     return _mix(np.exp(short[..., 0]), np.exp(long[..., 0]), longer), window
 
 
+def block_sums(
+    words: NDArray[np.uint32], blocks: Integers, weights: NDArray[np.uint32]
+) -> NDArray[np.uint32]:
+    """A weighted sum, modulo 2^32, of some blocks of each row of ``words``; shape (row, block).
+
+    A block is as long as ``weights``, but a row's last may be shorter. Each word's upper half is
+    first mixed into its lower, or else changes to the top bits of two words would cancel.
+    """
+    size = len(weights)
+    sums = np.empty((len(words), len(blocks)), np.uint32)
+    for column, block in enumerate(blocks):
+        part = words[:, block * size : (block + 1) * size]
+        sums[:, column] = (part ^ (part >> 16)) @ weights[: part.shape[1]]
+    return sums
+
+
 def smeared_curves(
     basis: Array,
     rows: Integers,

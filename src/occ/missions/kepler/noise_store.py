@@ -4,23 +4,46 @@ The files' fine structure in period is nearly the same at every duration. So a r
 duration's curves on fine periods, and each duration's smooth difference from them on coarse ones.
 The two quantities are the window and ln(one-sigma depth / sqrt(period) / 0.01 ppm).
 
-A store is a folder: ``store.json`` has the format version, ``records.bin`` the records, and
-``kepids.bin`` their stars. A record counts once its star is listed, which happens only after the
-record is safely on disk.
+A store is a folder, and its numbers are little-endian. Format 1 has three files:
+
+- ``store.json`` has the format's version.
+- ``records.bin`` has the records, each a ``RECORD``.
+- ``kepids.bin`` has their stars, each an int64. A record counts once its star is listed, which
+  happens only after all else is safely on disk.
+
+Format 2 keeps those as they are, and adds two things:
+
+- ``checksums.bin`` has 39 uint32 for each record: one for each 512 bytes of it, tied to its star
+  (see ``noise_checksums``).
+- A star may be listed again, and then its last record counts. So a damaged record is mended by
+  adding a good one, and nothing that is listed is ever written over.
+
+A sum reads only the blocks that hold its periods, and checks them all. In format 1 it can refuse
+only plain damage, such as zeros. Packing checks whole records, and turns format 1 into format 2.
 """
 
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from occ import kernels
+from occ._core.reading import read_rows
 from occ.missions.kepler.noise import DURATIONS, duration_place
+from occ.missions.kepler.noise_checksums import (
+    Checksums,
+    Records,
+    block_sums,
+    blocks_holding,
+    has_zeroed_block,
+    spans_of,
+    star_sums,
+)
 from occ.missions.kepler.noise_files import (
     NO_DATA_ADVICE,
     Table,
@@ -31,11 +54,12 @@ from occ.missions.kepler.noise_files import (
 from occ.support.columns import refuse_rows
 from occ.support.errors import InputError
 from occ.support.export import write_text
+from occ.support.files import atomic
 from occ.support.interpolation import place_in, split_place
-from occ.support.types import Integers, Matrix, Vector
+from occ.support.types import Integers, Mask, Matrix, Vector
 
 # Everything down to _BLIND is the format: a change needs a new version, and a reader for this one.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FINE = np.r_[np.geomspace(0.5, 50, 41)[:-1], np.arange(100, 500) / 2, np.linspace(250, 730, 1601)]
 _COARSE = np.r_[np.geomspace(0.5, 50, 31)[:-1], np.arange(50, 250, 8), np.linspace(250, 730, 151)]
 RECORD = np.dtype(
@@ -46,11 +70,17 @@ RECORD = np.dtype(
     ]
 )
 _KEPID = np.dtype("<i8")
+_ALL_BLOCKS = blocks_holding([(0, RECORD.itemsize)])
+_CHECKSUMS = np.dtype(("<u4", len(_ALL_BLOCKS)))
 _DEPTH_UNIT = 0.01
 # The size of one count of the fine depth and window, then of the coarse ones.
 _STEPS = np.array([2.5e-4, 1 / 65535, 1.25e-4, 1 / 32000])
 _BLIND = -32768
 
+_OFFSETS = {name: field[1] for name, field in (RECORD.fields or {}).items()}
+# Few enough to stay in the processor's cache while they are read, checked and used.
+_RECORDS_AT_ONCE = 64
+_MEND_ADVICE = "Pack these stars into it again (occ pack), which mends it, or copy the store again."
 _FINE_DURATION = 9
 _SAMPLES = np.interp(np.arange(2 * len(_FINE) - 1) / 2, range(len(_FINE)), _FINE)
 
@@ -95,47 +125,142 @@ def encode(depths: list[Table], windows: list[Table]) -> bytes:
     return record.tobytes()
 
 
+def _blocks_needed(fine_place: Matrix, coarse_place: Matrix) -> Integers:
+    """The blocks of a record that hold its last period, and its curves across these places."""
+    spans = [(0, RECORD["last_period"].itemsize)]
+    for name, place in ("fine", fine_place), ("coarse", coarse_place):
+        periods, start = RECORD[name].shape[0], _OFFSETS[name]
+        first, last = split_place(np.array([place.min(), place.max()]), periods)[0]
+        width = RECORD[name].itemsize // periods
+        # Interpolation reads the period after the last place, too.
+        spans.append((start + first * width, start + (last + 2) * width))
+    return blocks_holding(spans)
+
+
+def _checksums(records: Records, kepids: Integers) -> Checksums:
+    """Of every block of these stars' records."""
+    return block_sums(records, _ALL_BLOCKS) + star_sums(kepids)
+
+
+def _plainly_damaged(
+    records: Records, blocks: Integers, backend: kernels.Backend = "compiled"
+) -> Mask:
+    """What can be seen without checksums: a block of zeros, or an impossible last period."""
+    last = records["last_period"]
+    possible = np.isfinite(last) & (last > 0)
+    damaged: Mask = ~possible | has_zeroed_block(records, blocks, backend)
+    return damaged
+
+
+def _look_up(
+    records: Records, places: list[Matrix], backend: kernels.Backend
+) -> tuple[Matrix, Matrix]:
+    """The two quantities at some places among the fine periods, coarse periods and durations."""
+    level, window = kernels.load("completeness", backend).stored_noise(
+        records["fine"], records["coarse"], np.arange(len(records)), *places, _STEPS, _BLIND
+    )
+    return level, window
+
+
 @dataclass(frozen=True)
 class Store:
-    """A store's folder."""
+    """A store's folder. Whoever changes it must hold its lock, as ``pack_noise`` does."""
 
     folder: Path
 
     @property
     def exists(self) -> bool:
-        return (self.folder / "store.json").is_file()
+        """Whether there is a store here, whole or not."""
+        return (self.folder / "store.json").is_file() or self._size("records.bin") > 0
 
-    def create(self) -> None:
-        """Start an empty store."""
-        for name in ("records.bin", "kepids.bin"):
-            (self.folder / name).touch()
-        about = {"format": "occ noise store", "version": FORMAT_VERSION}
-        write_text(json.dumps(about), self.folder / "store.json")
+    def version(self) -> int:
+        """The format in which it is written."""
+        try:
+            version = json.loads(self._read("store.json"))["version"]
+        except (ValueError, KeyError, TypeError):
+            version = None
+        if not isinstance(version, int) or version < 1:
+            raise self._not_whole("store.json is damaged")
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{self.folder}: a noise store of format {version}, but this occ reads formats up "
+                f"to {FORMAT_VERSION}. Upgrade occ."
+            )
+        return version
 
     def kepids(self) -> Integers:
         """The star of each record."""
+        listed = self._read("kepids.bin")
+        return np.frombuffer(listed, _KEPID, len(listed) // _KEPID.itemsize)
+
+    def rows_of(self, kepids: Integers) -> Integers:
+        """Each star's latest record, or -1 if it has none."""
+        listed = pd.Index(self.kepids())
+        latest = np.flatnonzero(~listed.duplicated(keep="last"))
+        return np.append(latest, -1)[listed[latest].get_indexer(pd.Index(kepids))]
+
+    def stored_checksums(self) -> Checksums:
+        """Those of the listed records, shape (record, block). Only format 2 has them."""
+        count = self._count()
+        if self._size("checksums.bin") < count * _CHECKSUMS.itemsize:
+            raise self.refusal("checksums.bin is missing or cut short")
+        return np.frombuffer(self._read("checksums.bin"), _CHECKSUMS, count)
+
+    def batches(
+        self, rows: Integers, blocks: Integers = _ALL_BLOCKS
+    ) -> Iterator[tuple[slice, Records]]:
+        """Each slice of ``rows`` with its records, which the next batch writes over.
+
+        Only these blocks of a record are read; the rest of it means nothing.
+        """
+        memory = np.empty((min(len(rows), _RECORDS_AT_ONCE), RECORD.itemsize), np.uint8)
+        spans = spans_of(blocks, RECORD.itemsize)
         try:
-            version = json.loads((self.folder / "store.json").read_bytes())["version"]
-            listed = (self.folder / "kepids.bin").read_bytes()
-            size = (self.folder / "records.bin").stat().st_size
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{self.folder}: not a whole noise store ({error}).") from None
-        if version != FORMAT_VERSION:
-            raise InputError(
-                f"{self.folder}: a noise store of format {version}, but this occ reads format "
-                f"{FORMAT_VERSION}. Upgrade occ."
-            )
-        kepids = np.frombuffer(listed, _KEPID, len(listed) // _KEPID.itemsize)
-        if size < len(kepids) * RECORD.itemsize:
-            raise InputError(f"{self.folder}: records.bin is cut short. Copy the store again.")
-        return kepids
+            with (self.folder / "records.bin").open("rb", buffering=0) as file:
+                for part in kernels.slices(len(rows), _RECORDS_AT_ONCE):
+                    batch = memory[: part.stop - part.start]
+                    read_rows(file.fileno(), rows[part], spans, batch)
+                    yield part, batch.view(RECORD)[:, 0]
+        except (FileNotFoundError, EOFError):
+            raise self.refusal("records.bin is missing or cut short") from None
+        except OSError as error:
+            raise self._not_whole(f"records.bin: {error.strerror}") from None
+
+    def damaged(self, rows: Integers) -> Mask:
+        """Whether each of these records fails any of its checksums."""
+        kepids, stored = self.kepids()[rows], self.stored_checksums()[rows]
+        # A zeroed star would match a zeroed record with a zeroed checksum.
+        damaged: Mask = kepids <= 0
+        for part, records in self.batches(rows):
+            damaged[part] |= (_checksums(records, kepids[part]) != stored[part]).any(axis=1)
+        return damaged
+
+    def refusal(self, cause: str) -> InputError:
+        """The error for damage that packing mends."""
+        return InputError(f"{self.folder}: the noise store is damaged: {cause}. {_MEND_ADVICE}")
+
+    def prepare(self) -> None:
+        """Make it ready to take stars: there, in the present format, and with no file cut short."""
+        if not self.exists:
+            for name in ("records.bin", "checksums.bin", "kepids.bin"):
+                (self.folder / name).write_bytes(b"")
+            self._write_version()
+        version, count = self.version(), len(self.kepids())
+        self._pad("records.bin", RECORD, count)
+        if version == 1:
+            self._add_checksums()
+            self._write_version()
+        self._pad("checksums.bin", _CHECKSUMS, count)
 
     def append(self, records: Mapping[int, bytes]) -> None:
-        """Add stars, writing over whatever an interrupted call left unlisted."""
-        count = (self.folder / "kepids.bin").stat().st_size // _KEPID.itemsize
+        """Add stars to a prepared store, writing over what an interrupted call left unlisted."""
+        count = self._count()
+        kepids, joined = np.array(list(records), _KEPID), b"".join(records.values())
+        sums = _checksums(np.frombuffer(joined, RECORD), kepids)
         for name, width, content in [
-            ("records.bin", RECORD.itemsize, b"".join(records.values())),
-            ("kepids.bin", _KEPID.itemsize, np.array(list(records), _KEPID).tobytes()),
+            ("records.bin", RECORD.itemsize, joined),
+            ("checksums.bin", _CHECKSUMS.itemsize, sums.tobytes()),
+            ("kepids.bin", _KEPID.itemsize, kepids.tobytes()),
         ]:
             with (self.folder / name).open("r+b") as file:
                 file.seek(count * width)
@@ -143,39 +268,119 @@ class Store:
                 file.flush()
                 os.fsync(file.fileno())
 
+    def _add_checksums(self) -> None:
+        """Give format 1's records their checksums. The plainly damaged get wrong ones."""
+        kepids = self.kepids()
+        sums = np.empty((len(kepids), len(_ALL_BLOCKS)), np.uint32)
+        damaged = pd.Index(kepids).duplicated(keep=False)
+        for part, records in self.batches(np.arange(len(kepids))):
+            sums[part] = _checksums(records, kepids[part])
+            damaged[part] |= _plainly_damaged(records, _ALL_BLOCKS)
+        sums[damaged] = ~sums[damaged]
+        with atomic(self.folder / "checksums.bin") as scratch:
+            scratch.write_bytes(sums.tobytes())
+
+    def _write_version(self) -> None:
+        about = {"format": "occ noise store", "version": FORMAT_VERSION}
+        write_text(json.dumps(about), self.folder / "store.json")
+
+    def _pad(self, name: str, entry: np.dtype[Any], count: int) -> None:
+        """Put zeros for the entries that a file has lost, so that they are packed again."""
+        whole = min(self._size(name) // entry.itemsize, count)
+        with (self.folder / name).open("ab") as file:
+            if whole < count:
+                file.truncate(whole * entry.itemsize)
+                file.truncate(count * entry.itemsize)
+
+    def _count(self) -> int:
+        return self._size("kepids.bin") // _KEPID.itemsize
+
+    def _size(self, name: str) -> int:
+        path = self.folder / name
+        return path.stat().st_size if path.is_file() else 0
+
+    def _read(self, name: str) -> bytes:
+        try:
+            return (self.folder / name).read_bytes()
+        except OSError as error:
+            raise self._not_whole(f"{name}: {error.strerror}") from None
+
+    def _not_whole(self, cause: str) -> InputError:
+        return InputError(
+            f"{self.folder}: not a whole noise store ({cause}). Copy the store again, or pack a "
+            "new one in another folder."
+        )
+
+
+def _check_star_list(store: Store, is_star_absent: bool) -> None:
+    """Refuse a list that is plainly damaged, or whose damage may be why a star is absent."""
+    kepids = store.kepids()
+    if store.version() == 1:
+        if (kepids <= 0).any() or pd.Index(kepids).has_duplicates:
+            raise store.refusal("kepids.bin repeats a star, or has one that is impossible")
+    elif is_star_absent and store.damaged(store.rows_of(np.unique(kepids))).any():
+        raise store.refusal("it lacks some of these stars, and has records that match no star")
+
 
 @dataclass(frozen=True)
 class StoredNoise:
-    """Noise from some rows of a store."""
+    """Noise from some rows of a store, with their stars and, from format 2, their checksums."""
 
-    records: Path
+    store: Store
     rows: Integers
+    kepids: Integers
+    checksums: Checksums | None
     stars_per_chunk = 512
 
     @classmethod
     def of(cls, stars: pd.DataFrame, store: Store) -> Self:
-        rows = pd.Index(store.kepids()).get_indexer(pd.Index(star_ids(stars)))
+        version, kepids = store.version(), star_ids(stars)
+        rows = store.rows_of(kepids)
+        _check_star_list(store, is_star_absent=bool((rows < 0).any()))
         problem = f"no noise data in {store.folder}"
         refuse_rows(stars, rows < 0, problem, noun="star", advice=NO_DATA_ADVICE)
-        return cls(store.folder / "records.bin", rows)
+        return cls(store, rows, kepids, store.stored_checksums()[rows] if version > 1 else None)
 
     def take(self, stars: Integers | slice) -> Self:
-        return replace(self, rows=self.rows[stars])
+        checksums = None if self.checksums is None else self.checksums[stars]
+        return type(self)(self.store, self.rows[stars], self.kepids[stars], checksums)
 
     def at(
         self, period: Matrix, duration: Matrix, backend: kernels.Backend
     ) -> tuple[Matrix, Matrix]:
-        # Mapped for this chunk alone, so that the store's size never counts against our memory.
-        records = np.memmap(self.records, RECORD, "r", shape=(self.rows.max() + 1,))
-        level, window = kernels.load("completeness", backend).stored_noise(
-            records["fine"],
-            records["coarse"],
-            self.rows,
-            place_in(_FINE, period),
-            place_in(_COARSE, period),
-            duration_place(duration),
-            _STEPS,
-            _BLIND,
-        )
-        window *= period <= records["last_period"][self.rows, None]
-        return level * (_DEPTH_UNIT * np.sqrt(np.maximum(period, _FINE[0]))), window
+        fine_place, coarse_place = place_in(_FINE, period), place_in(_COARSE, period)
+        places = [fine_place, coarse_place, duration_place(duration)]
+        level, window = np.empty((2, *duration.shape))
+        last = np.empty((len(self.rows), 1))
+        for part, records in self._checked(_blocks_needed(fine_place, coarse_place), backend):
+            # A single row of places serves every star.
+            of_part = [place if len(place) == 1 else place[part] for place in places]
+            level[part], window[part] = _look_up(records, of_part, backend)
+            last[part, 0] = records["last_period"]
+        window *= period <= last
+        level *= _DEPTH_UNIT * np.sqrt(np.maximum(period, _FINE[0]))
+        return level, window
+
+    def _checked(
+        self, blocks: Integers, backend: kernels.Backend
+    ) -> Iterator[tuple[slice, Records]]:
+        """As ``Store.batches``, but a damaged record is refused."""
+        if self.checksums is None:
+            # Zeros that cover only part of one of these blocks will mostly fill its neighbour.
+            blocks = np.intersect1d([blocks - 1, blocks, blocks + 1], _ALL_BLOCKS)
+            for part, records in self.store.batches(self.rows, blocks):
+                damaged = _plainly_damaged(records, blocks, backend)
+                self._refuse(part, damaged, "has been overwritten")
+                yield part, records
+        else:
+            expected = self.checksums[:, blocks] - star_sums(self.kepids)
+            for part, records in self.store.batches(self.rows, blocks):
+                damaged = block_sums(records, blocks, backend) != expected[part]
+                self._refuse(part, damaged, "does not match its checksum")
+                yield part, records
+
+    def _refuse(self, part: slice, damaged: Mask, problem: str) -> None:
+        """Raise if ``damaged``, whose first axis is this part of the stars, marks anything."""
+        if damaged.any():
+            kepid = self.kepids[part][np.nonzero(damaged)[0][0]]
+            raise self.store.refusal(f"the record of kepid {kepid} {problem}")

@@ -1,12 +1,14 @@
 """Builds a noise store from the archive's per-star FITS files."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 
 from occ import kernels
@@ -24,7 +26,8 @@ from occ.support.display import Displayed
 from occ.support.errors import InputError, OccError
 from occ.support.files import PathLike
 from occ.support.notes import counted
-from occ.support.progress import track
+from occ.support.progress import working
+from occ.support.types import Integers
 
 ARCHIVE = "https://exoplanetarchive.ipac.caltech.edu/data/KeplerData"
 # Downloads wait on the network, not on a core.
@@ -37,18 +40,24 @@ _FAILURES_WHEN_OFFLINE = 16
 
 @dataclass(frozen=True, repr=False)
 class Packed(Displayed):
-    """How many stars were ``added`` or ``already`` there, and why each ``missing`` one is."""
+    """How many stars were ``added`` or ``already`` there, and why each ``missing`` one is.
+
+    Of those added, ``mended`` had been there with a damaged record.
+    """
 
     store: Path
     added: int
     already: int
     missing: dict[int, str]
+    mended: int = 0
 
     def display(self) -> tuple[str, pd.DataFrame, list[str]]:
         heading = (
             f"{self.store}: added {counted(self.added, 'star')}; {self.already:,} were already "
             f"there, and {len(self.missing):,} could not be had."
         )
+        if self.mended:
+            heading += f" That mended {counted(self.mended, 'damaged record')}."
         return (
             heading,
             pd.Series(self.missing, dtype=str).rename_axis("kepid").to_frame("reason"),
@@ -112,7 +121,18 @@ def _jobs(kepids: list[int], folder: PathLike | None, url: str) -> Iterable[_Job
     return (_Job(k, tuple(files.get(file_name(k, kind)) for kind in VALUE_COLUMNS)) for k in kepids)
 
 
-def _fill(store: Store, results: Iterable[tuple[int, bytes | _Failure]]) -> dict[int, str]:
+def _to_pack(store: Store, kepids: Integers) -> tuple[list[int], set[int]]:
+    """The stars that have no good record, and those of them that have a damaged one."""
+    rows = store.rows_of(kepids)
+    listed = rows >= 0
+    damaged = np.zeros_like(listed)
+    damaged[listed] = store.damaged(rows[listed])
+    return kepids[~listed | damaged].tolist(), set(kepids[damaged].tolist())
+
+
+def _fill(
+    store: Store, results: Iterable[tuple[int, bytes | _Failure]], count_star: Callable[[], None]
+) -> dict[int, str]:
     """Save records as they come, and return the reason for each that does not."""
     missing: dict[int, str] = {}
     waiting: dict[int, bytes] = {}
@@ -122,7 +142,9 @@ def _fill(store: Store, results: Iterable[tuple[int, bytes | _Failure]]) -> dict
             if isinstance(result, bytes):
                 waiting[kepid], unanswered = result, 0
             else:
-                missing[kepid], unanswered = result.reason, (unanswered + 1) * result.unanswered
+                missing[kepid] = result.reason
+                unanswered = unanswered + 1 if result.unanswered else 0
+            count_star()
             if unanswered >= _FAILURES_WHEN_OFFLINE:
                 raise OccError(f"{missing[kepid]} The store is intact: run this again to go on.")
             if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
@@ -145,24 +167,33 @@ def pack_noise(
     """Add these stars' noise to a store, which ``summed_completeness`` then takes as ``noise``.
 
     The FITS files are read from ``folder`` or, without one, downloaded from ``url`` and not kept.
-    Stars that are already there are skipped, so running it again resumes it.
+    Stars that already have a good record are skipped, so running it again resumes it, and mends
+    any of their records that are damaged.
     """
     from filelock import FileLock, Timeout
 
-    kepids, target = list(dict.fromkeys(star_ids(stars).tolist())), Store(Path(store).expanduser())
+    kepids, target = pd.unique(star_ids(stars)), Store(Path(store).expanduser())
     if workers is None and folder is None:
         workers = _DOWNLOAD_THREADS
     try:
         target.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(target.folder / ".lock", timeout=0):
-            if not target.exists:
-                target.create()
-            held = set(target.kepids().tolist())
-            wanted = [kepid for kepid in kepids if kepid not in held]
-            results = kernels.map_chunks(_pack_star, _jobs(wanted, folder, url), workers)
-            missing = _fill(target, track(results, "Packing", len(wanted)))
+            target.prepare()
+            wanted, damaged = _to_pack(target, kepids)
+            jobs = _jobs(wanted, folder, url)
+            with (
+                working("Packing", len(wanted)) as count_star,
+                closing(kernels.map_chunks(_pack_star, jobs, workers)) as results,
+            ):
+                missing = _fill(target, results, count_star)
     except Timeout:
         raise OccError(f"{store}: another process is packing this store.") from None
     except OSError as error:
         raise OccError(f"Could not write to {store}: {error.strerror}.") from None
-    return Packed(target.folder, len(wanted) - len(missing), len(kepids) - len(wanted), missing)
+    return Packed(
+        target.folder,
+        added=len(wanted) - len(missing),
+        already=len(kepids) - len(wanted),
+        missing=missing,
+        mended=len(damaged - missing.keys()),
+    )
