@@ -28,8 +28,18 @@ lint: $(READY)
 	"$(BIN)/mypy"
 	"$(BIN)/stubtest" --mypy-config-file pyproject.toml $(addprefix occ._core.,$(KERNELS))
 
-bench: $(READY)
+bench: $(READY) build/released/.ready
 	"$(BIN)/pytest" benches --benchmark-columns=min,median,rounds
+
+# The first release, which the benchmarks time beside this checkout, with the same libraries.
+RELEASED := c6ebb7b
+build/released/.ready: $(READY)
+	rm -rf build/released
+	$(PYTHON) -m venv build/released
+	git archive --prefix=source/ $(RELEASED) | tar -x -C build/released
+	"$(BIN)/pip" freeze --exclude-editable > build/released/versions.txt
+	build/released/bin/pip install --quiet build/released/source --constraint build/released/versions.txt
+	touch $@
 
 # The samplers that `make bench` sets beside the spatial model.
 peers: $(READY)

@@ -30,13 +30,15 @@ class Catalogs:
     """Plausible versions of a planet catalog, to be fitted one by one and pooled equally.
 
     ``kept``, shape (catalog, candidate), marks the rows of ``table`` in each. ``scattered`` holds,
-    in the same shape, the coordinates that differ among them.
+    in the same shape, the coordinates that differ among them. ``scales`` holds, for each catalog,
+    a factor that all its candidates share on some axis.
     """
 
     table: pd.DataFrame
     kept: Mask
     scattered: dict[str, Matrix] = field(default_factory=dict)
     corrections: tuple[str, ...] = ()
+    scales: dict[str, Vector] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.kept)
@@ -45,10 +47,11 @@ class Catalogs:
         size = f"{counted(len(self), 'catalog')} of {counted(len(self.table), 'candidate')}"
         return ", ".join([size, *self.corrections])
 
-    def select(self, catalogs: slice) -> "Catalogs":
+    def select(self, catalogs: slice | Integers) -> "Catalogs":
         """Some of the catalogs."""
         scattered = {name: values[catalogs] for name, values in self.scattered.items()}
-        return replace(self, kept=self.kept[catalogs], scattered=scattered)
+        scales = {name: values[catalogs] for name, values in self.scales.items()}
+        return replace(self, kept=self.kept[catalogs], scattered=scattered, scales=scales)
 
     def batches(self) -> Iterator[tuple[slice, "Catalogs"]]:
         """A few catalogs at a time, with their place among them all."""
@@ -70,6 +73,8 @@ class Catalogs:
     def members(self, region: Box) -> tuple[Integers, Integers, dict[str, Vector]]:
         """The catalog, the row and the coordinates of every kept candidate in the region."""
         values = {name: self.scattered.get(name, self.measured(name)) for name in region}
+        for name in self.scales.keys() & region.keys():
+            values[name] = values[name] * self.scales[name][:, None]
         catalog, row = np.nonzero(self.kept & _inside(values, region))
         found = {name: x[catalog, row] if x.ndim == 2 else x[row] for name, x in values.items()}
         return catalog, row, found

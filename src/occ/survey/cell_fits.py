@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, product
@@ -27,6 +28,7 @@ from occ.survey.cells import cell_index, refuse_unfindable, split_cells, two_axe
 from occ.survey.count_rates import CountedBox, mean_rates
 from occ.survey.estimates import PERCENTILES
 from occ.survey.fits import Fit, FitFacts, is_only_a_limit
+from occ.survey.map_draws import MODE, drawn
 from occ.survey.maps import grid_coordinates
 from occ.survey.survey import Survey
 
@@ -71,7 +73,10 @@ def tabulate(
     seed: int | None,
     most_catalogs: int = limits.CATALOGS,
 ) -> tuple[xr.Dataset, CellFacts]:
-    """A ``CellFit``'s facts, and its data: ``counts`` and ``exposure`` on the cells' parts."""
+    """A ``CellFit``'s facts, and its data: ``counts`` and ``exposure`` on the cells' parts.
+
+    If the map has draws, the data also have what ``catalog_exposures`` needs.
+    """
     whole = {name: check_grid(name, values) for name, values in two_axes(edges).items()}
     region, catalogs = span(whole), survey.catalogs.select(slice(most_catalogs))
     survey.map.check_region(region)
@@ -91,6 +96,10 @@ def tabulate(
         {"counts": (("catalog", *parts), counts), "exposure": (tuple(parts), exposure)},
         grid_coordinates(parts),
     )
+    if survey.map_draws is not None:
+        weights = survey.map_draws.weights[: len(catalogs)]
+        data["exposure_modes"] = ((MODE, *parts), survey.map.mode_exposures(parts).sum(axis=1))
+        data["mode_weights"] = (("catalog", MODE), weights)
     facts = CellFacts(
         region=region,
         planets=int(catalogs.measured_inside(region).sum()),
@@ -100,6 +109,14 @@ def tabulate(
         seed=box_seed(seed, data),
     )
     return data, facts
+
+
+def catalog_exposures(data: xr.Dataset) -> Array:
+    """Each catalog's exposure, shape (catalog, x, y); with one row if they all have the same."""
+    exposure = data["exposure"].to_numpy()
+    if "exposure_modes" not in data:
+        return exposure[None]
+    return drawn(exposure, data["exposure_modes"].to_numpy(), data["mode_weights"].to_numpy())
 
 
 OwnFacts = TypeVar("OwnFacts", bound=CellFacts, covariant=True)
@@ -166,9 +183,9 @@ class CellFit(Fit[OwnFacts]):
         def draw(box: Box) -> Array:
             return self._counted(box).draws(self.facts.seed, size)
 
-        results = kernels.map_chunks(draw, boxes, workers)
-        for index, values in enumerate(track(results, "Bins", len(boxes))):
-            rates[: len(values), index] = values
+        with closing(kernels.map_chunks(draw, boxes, workers)) as results:
+            for index, values in enumerate(track(results, "Bins", len(boxes))):
+                rates[: len(values), index] = values
         return rates.reshape(size, *(len(edges) - 1 for edges in self.edges.values()))
 
     def _count_rates(self, box: Box | None) -> Matrix:

@@ -10,10 +10,12 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from occ.support.errors import InputError, choose
-from occ.support.types import Array, Vector
+from occ.support.interpolation import place_in, split_place
+from occ.support.types import Array, Matrix, Vector
 from occ.survey.axes import axis, check_grid
 from occ.survey.boxes import EDGE_TOLERANCE, Box, contains, describe, span
 from occ.survey.map_axes import HostAxis, PlanetAxis
+from occ.survey.map_draws import MapDraws, as_modes
 from occ.survey.maps import knots
 from occ.survey.provenance import SCORE_CUT, STAR_SAMPLE
 from occ.survey.star_sets import StarSet
@@ -75,6 +77,7 @@ class CompletenessMap:
 
     ``stars`` is None for a map that does not say how many it holds, and ``score_cut`` for one that
     suits any. ``measured`` has the range of each axis on which it was not measured throughout.
+    ``draws`` is None for a map that is taken as exact.
     """
 
     def __init__(self, dataset: xr.Dataset, variable: str = "total") -> None:
@@ -83,7 +86,7 @@ class CompletenessMap:
                 "Expected a completeness map, such as occ.summed_completeness or "
                 "occ.read_completeness returns."
             )
-        self.dataset = dataset
+        self.dataset, dataset = dataset, as_modes(dataset)
         values = choose("variable", variable, {str(k): v for k, v in dataset.data_vars.items()})
         roles = {str(name): _role(dataset, str(name)) for name in values.dims}
         planet, host = (
@@ -115,6 +118,7 @@ class CompletenessMap:
         self.values = self.values.reshape(-1, *self.values.shape[-2:])
         if not (np.isfinite(self.values).all() and (self.values >= 0).all()):
             raise InputError(f"The completeness map's {variable} has missing or negative values.")
+        self.draws = MapDraws.of(dataset, host, planet)
 
     def _planet_axis(self, name: str) -> PlanetAxis:
         logs = axis(name).log(_checked_knots(self.dataset, name))
@@ -152,6 +156,35 @@ class CompletenessMap:
     def exposure(self, edges: Mapping[str, Vector], *, by_star: bool = False) -> Array:
         """The map's mean over each cell, within a region that has passed ``check_region``."""
         return self._means(self._refined, edges, by_star)
+
+    @cached_property
+    def _refined_modes(self) -> Array:
+        """The modes on the refined axes, each as the same share of the map as nearby."""
+        assert self.draws is not None
+        axes, refined = self._refined
+        if refined.shape == self.values.shape:
+            return self.draws.modes
+        shares = self.draws.modes / np.where(self.values > 0, self.values, np.inf)
+        for name, own in self.planet_axes.items():
+            low, upper = split_place(place_in(own.logs, axes[name].logs), len(own.logs))
+            shares = shares.swapaxes(2, 3)
+            if not own.has_cells:
+                shares = shares[..., low] * (1 - upper) + shares[..., low + 1] * upper
+        return shares * refined
+
+    def mode_exposures(
+        self, edges: Mapping[str, Vector], sums: Mapping[str, Matrix] | None = None
+    ) -> Array:
+        """``exposure`` for each mode of the draws, shape (mode, host bin, x, y).
+
+        On each axis in ``sums``, the cells are added up with those weights, shape (cell, sum).
+        """
+        axes = self._refined[0]
+        matrices = {name: each.averaging_matrix(edges[name]) for name, each in axes.items()}
+        matrices |= {name: weights.T @ matrices[name] for name, weights in (sums or {}).items()}
+        first, second = matrices.values()
+        means: Array = first @ self._refined_modes @ second.T
+        return means if list(edges) == list(axes) else means.swapaxes(-1, -2)
 
     def check_region(self, region: Box) -> None:
         """Raise unless the map is over the region's axes, holds it, and is fine enough there."""

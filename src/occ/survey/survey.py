@@ -1,5 +1,7 @@
 """Candidates and a completeness map that are known to describe the same stars."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -93,7 +95,8 @@ class Survey:
     catalogs
         The catalog draws, of the map's stars alone.
     completeness
-        The map, as it was given.
+        The map, as it was given. If it has draws, catalog i is fitted with draw i, and a lone
+        catalog with each of them.
     """
 
     def __init__(
@@ -113,6 +116,15 @@ class Survey:
             self.catalogs = draw_catalogs(table[kept], seed=seed)
         else:
             self.catalogs = as_catalogs(table[kept])
+        self.map_draws = None
+        if self.map.draws is not None:
+            if len(self.catalogs) == 1:
+                self.catalogs = self.catalogs.select(np.zeros(len(self.map.draws), dtype=int))
+            self.map_draws = self.map.draws.of_catalogs(len(self.catalogs))
+            corrections = (*self.catalogs.corrections, "with the map's uncertainty")
+            self.catalogs = replace(
+                self.catalogs, scales=self.map_draws.scales, corrections=corrections
+            )
 
     @property
     def completeness(self) -> xr.Dataset:
