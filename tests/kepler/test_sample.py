@@ -6,6 +6,7 @@ import pytest
 import occ
 from occ.missions.kepler.star_plots import ruwe_fit
 from occ.support.notes import collect_notes
+from occ.survey.orbits import stellar_mass
 from occ.tables.conditions import Condition
 from occ.tables.stars import LIMB_COEFFICIENTS
 
@@ -27,6 +28,7 @@ FAULTS = {
     "dataspan": {"dataspan": 999},
     "timeout": {"timeoutsumry": 0},
     "teff": {"teff": 6000},
+    "usable": {"mass": 0},
 }
 
 
@@ -40,8 +42,8 @@ def test_each_cut_removes_its_own_star(stars):
     sample = occ.cut_stars(stars, noisy=[99])
     assert sample.stars["kepid"].tolist() == [0, 1]
     assert sample.cuts.index.tolist() == ["all", *FAULTS]
-    assert sample.cuts["left"].tolist() == list(range(14, 1, -1))
-    assert "2 stars, of 14" in repr(sample)
+    assert sample.cuts["left"].tolist() == list(range(15, 1, -1))
+    assert "2 stars, of 15" in repr(sample)
     assert "RUWE &lt;= 1.2" in sample._repr_html_()
     assert occ.cut_stars(stars, "dr25", noisy=[99]).stars["kepid"].tolist() == [1]
 
@@ -60,8 +62,48 @@ def test_an_absent_column_must_be_skipped_by_name(stars):
     assert len(occ.cut_stars(bare, skip=["fit_quality", "ruwe", "noisy"])) == 5
     with pytest.raises(occ.InputError, match='Did you mean "ruwe"'):
         occ.cut_stars(bare, skip=["ruve"])
-    with pytest.raises(occ.InputError, match='"teff > 9000" leaves none of 14'):
+    with pytest.raises(occ.InputError, match='"teff > 9000" leaves none of 15'):
         occ.cut_stars(stars, None, where=["teff > 9000"])
+
+
+GAPS = {
+    "teff": [{"teff": 0}, {"teff": np.nan}],
+    "radius": [{"radius": 0}, {"radius": np.nan}],
+    "mass or logg": [{"mass": 0, "logg": 0}, {"mass": np.nan, "logg": np.nan}],
+    "limb darkening": [{"limbdark_coeff2": np.nan}],
+    "dataspan": [{"dataspan": 0}, {"dataspan": np.nan}],
+    "dutycycle": [{"dutycycle": 0}, {"dutycycle": np.nan}],
+    "CDPP": [{"rrmscdpp01p5": 0}, {"rrmscdpp15p0": np.nan}, {"rrmscdpp06p0": -1}],
+    "CDPP slope": [{"cdppslplong": np.nan}, {"cdppslpshrt": np.nan}],
+}
+
+
+@pytest.mark.parametrize(("value", "gap"), [(name, gap) for name in GAPS for gap in GAPS[name]])
+def test_a_star_that_lacks_a_needed_value_is_cut_and_named(value, gap):
+    whole = occ.simulate_stars(3, seed=1).assign(kepid=[1, 2, 3], logg=4.4)
+    stars = whole.assign(**{name: [*whole[name][:2], cell] for name, cell in gap.items()})
+    with collect_notes() as notes:
+        sample = occ.cut_stars(stars, "usable")
+    assert sample.cuts.loc["usable", ["removed", "left"]].tolist() == [1, 2]
+    assert f"Left out 1 star, and any candidates: 1 with no {value} (kepid 3)." in notes
+    assert occ.summed_completeness(sample.stars, [100], [2], efficiency="gamma")["total"] > 0
+
+
+def test_a_mass_of_0_comes_from_logg():
+    stars = pd.DataFrame({"kepid": [1, 2], "radius": 2.0, "mass": [0, 1.5], "logg": [4.437, 0]})
+    for table in (stars, occ.cut_stars(stars, "usable").stars):
+        with collect_notes() as notes:
+            np.testing.assert_allclose(stellar_mass(table), [4, 1.5])
+        assert notes == ["Mass is derived from logg and radius for 1 star."]
+    assert stars["mass"].tolist() == [0, 1.5]
+    with pytest.raises(occ.InputError, match="no mass, and a logg of 0"):
+        stellar_mass(stars.assign(mass=0))
+
+
+def test_an_absent_column_makes_no_star_unusable(shared):
+    stars = occ.read_stars(shared / "data/awkward/f_stars_no_logg_no_slopes.csv.gz")
+    for table in (stars, stars[["kepid", "radius"]]):
+        assert len(occ.cut_stars(table, "usable")) == len(stars)
 
 
 TABLE = pd.DataFrame({"a": [1, 2, 3, 4], "R*": [0.5, np.nan, 2, 3], "kind": ["x", "y&z", "x", "w"]})
@@ -138,6 +180,16 @@ def test_merge_with_older_properties(catalogs):
         occ.merge_stars(catalogs["dr25"], properties="berger2020")
 
 
+def test_the_supplements_zeros_replace_nothing_but_metallicity():
+    values = {"teff": 5000.0, "radius": 0.8, "mass": 0.9, "mass_err1": 0.1, "logg": 4.5, "feh": 0.2}
+    dr25 = pd.DataFrame({"kepid": [1, 2], **values})
+    supplement = pd.DataFrame({"kepid": [1, 2], **dict.fromkeys(values, (0, 1))})
+    with collect_notes() as notes:
+        stars = occ.merge_stars(dr25, supplement=supplement)
+    assert stars[list(values)].to_dict("records") == [values | {"feh": 0}, dict.fromkeys(values, 1)]
+    assert "DR25's own mass stands for 1 star with none in the supplement." in notes
+
+
 def test_limb_darkening_is_linear_between_models_and_held_beyond():
     rows = [
         (teff, logg, feh, xi, teff / 1e4, logg, feh, xi)
@@ -153,6 +205,8 @@ def test_limb_darkening_is_linear_between_models_and_held_beyond():
     expected = [[0.45, 4.2, 0.3, 2], [0.6, 4.2, 0, 2], [np.nan] * 4]
     np.testing.assert_allclose(found, expected, atol=1e-12)
     assert [" 1 star " in sentence for sentence in notes] == [True] * 3
+    zeros = pd.DataFrame({"teff": [0, 4500], "logg": [4.2, 0]})
+    assert occ.recompute_limb_darkening(zeros, table)["limbdark_coeff1"].isna().all()
 
 
 def test_real_k_dwarfs(shared):

@@ -42,10 +42,14 @@ def period_at(instellation: Array, mass: Array, luminosity: Array) -> Array:
 
 
 def stellar_mass(stars: pd.DataFrame) -> Vector:
-    """The table's ``mass`` or, for a star without one, the mass that its ``logg`` implies."""
+    """The table's ``mass`` or, for a star without one, the mass that its ``logg`` implies.
+
+    A mass of 0 is DR25's way to say none.
+    """
     mass = np.full(len(stars), np.nan)
     if "mass" in stars:
-        mass = numbers(stars, "mass", 0, 300, positive=True, allow_missing=True, noun="star").copy()
+        given = numbers(stars, "mass", 0, 300, allow_missing=True, noun="star")
+        mass = np.where(given == 0, np.nan, given)
     elif "logg" not in stars:
         raise InputError(f"{source_of(stars)}: no column mass, and no logg to derive it from.")
     if (absent := np.isnan(mass)).any():
@@ -53,6 +57,7 @@ def stellar_mass(stars: pd.DataFrame) -> Vector:
             refuse_rows(stars, absent, "no mass, and no logg to derive it from", noun="star")
         rest = stars[absent]
         logg = numbers(rest, "logg", -2, 10, noun="star", advice="They have no mass either.")
+        refuse_rows(rest, logg == 0, "no mass, and a logg of 0", noun="star")
         radius = numbers(rest, "radius", positive=True, noun="star")
         mass[absent] = 10 ** (logg - SOLAR_LOGG) * radius**2
         note(f"Mass is derived from logg and radius for {counted(len(rest), 'star')}.")

@@ -10,6 +10,7 @@ import pandas as pd
 from occ.missions.kepler.public_files import fetch
 from occ.missions.kepler.star_plots import plot_cuts, plot_stars, views
 from occ.missions.kepler.tces import Ids, read_ids
+from occ.missions.kepler.usable_stars import describe_unusable, is_usable, zeros_as_missing
 from occ.support.columns import require_columns, source_of
 from occ.support.display import Displayed
 from occ.support.errors import InputError, choose
@@ -26,12 +27,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Cut:
-    """A rule in words, the columns that it needs, and a function that marks the stars to keep."""
+    """A rule in words, the columns that it needs, and a function that marks the stars to keep.
+
+    ``explain`` gives a note about the stars that it removed, where the rule does not say enough.
+    """
 
     rule: str
     columns: tuple[str, ...]
     keeps: Callable[[pd.DataFrame], Mask]
     caveat: str = ""
+    explain: Callable[[pd.DataFrame], str] | None = None
 
 
 def _where(text: str, caveat: str = "") -> Cut:
@@ -74,9 +79,12 @@ _SEARCHED = {
     "timeout": _where("timeoutsumry == 1"),
     "teff": _where("3900 <= teff < 6000"),
 }
+# It comes last, so that the counts of the other cuts can be compared with the paper's.
+_USABLE = {"usable": Cut("no needed value is missing", (), is_usable, explain=describe_unusable)}
 PRESETS = {
-    "bryson2020": _GAIA | _SEARCHED,
-    "dr25": _SEARCHED | {"radius": _where("radius <= 1.35")},
+    "bryson2020": _GAIA | _SEARCHED | _USABLE,
+    "dr25": _SEARCHED | {"radius": _where("radius <= 1.35")} | _USABLE,
+    "usable": _USABLE,
 }
 
 
@@ -125,9 +133,11 @@ def cut_stars(
     """Apply a preset's cuts in order, and then your own.
 
     ``preset`` is "bryson2020" (that paper's baseline), "dr25" (no Gaia flags, and a radius of at
-    most 1.35) or None. ``skip`` names its cuts to leave out. ``teff`` replaces its range, and keeps
-    low <= teff < high. ``where`` holds conditions such as "logg > 4 and kepmag < 15". ``noisy``
-    replaces the list of noisy targets. A star fails a preset's cut if it lacks the value.
+    most 1.35), "usable" (only the cut that ends both, of stars that lack a needed value) or None.
+    ``skip`` names its cuts to leave out. ``teff`` replaces its range, and keeps low <= teff < high.
+    ``where`` holds conditions such as "logg > 4 and kepmag < 15". ``noisy`` replaces the list of
+    noisy targets. A star fails a preset's cut if it lacks the value, and a teff, radius, mass or
+    logg of 0 counts as lacking.
     """
     known = {} if preset is None else choose("preset of cuts", preset, PRESETS)
     cuts = dict(known)
@@ -136,7 +146,7 @@ def cut_stars(
             raise InputError(f'There is no preset to skip "{name}" from.')
         choose("cut to skip", name, known)
         cuts.pop(name, None)
-    parent = read_stars(stars)
+    parent = zeros_as_missing(read_stars(stars))
     if lacking := {n: c for n, c in cuts.items() if not set(c.columns) <= set(parent.columns)}:
         needed = dict.fromkeys(column for cut in lacking.values() for column in cut.columns)
         names = ", ".join(f'"{name}"' for name in lacking)
@@ -153,13 +163,16 @@ def cut_stars(
     rows = {"all": ("every star in the table", 0, len(parent))}
     for name, cut in cuts.items():
         require_columns(parent, cut.columns, f'The cut "{cut.rule}" needs it.')
-        before, kept = int(kept.sum()), kept & cut.keeps(parent)
-        if not (left := int(kept.sum())):
-            rest = counted(before, "star")
+        removed = kept & ~cut.keeps(parent)
+        kept &= ~removed
+        if cut.explain and removed.any():
+            note(cut.explain(parent[removed]))
+        if not kept.any():
+            rest = counted(int(removed.sum()), "star")
             raise InputError(f'{source_of(parent)}: the cut "{cut.rule}" leaves none of {rest}.')
         if cut.caveat:
             note(cut.caveat, routine=True)
-        rows[name] = cut.rule, before - left, left
+        rows[name] = cut.rule, int(removed.sum()), int(kept.sum())
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["rule", "removed", "left"])
     sample = drop_rows(parent, ~kept, "removed by the stellar cuts")
     return StellarSample(sample, table.rename_axis("cut"), parent)

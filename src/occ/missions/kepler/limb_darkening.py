@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from occ.missions.kepler.public_files import fetch
+from occ.missions.kepler.usable_stars import zeros_as_missing
 from occ.support.columns import numbers, refuse_rows, source_of
 from occ.support.errors import InputError
 from occ.support.notes import counted, note
@@ -47,7 +48,7 @@ def recompute_limb_darkening(stars: Source, table: Source | None = None) -> pd.D
     from scipy.interpolate import RegularGridInterpolator
     from scipy.ndimage import distance_transform_edt
 
-    stars = read_stars(stars)
+    stars = zeros_as_missing(read_stars(stars))
     points, grid = _model_grid(
         fetch("dr25/claretBoemenTableEqn5Kepler.txt.zip") if table is None else table
     )

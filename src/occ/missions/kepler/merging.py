@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from occ.missions.kepler.usable_stars import zeros_as_missing
 from occ.support.columns import require_columns, source_of
 from occ.support.errors import InputError, choose
 from occ.support.notes import counted, note
@@ -16,10 +17,14 @@ _MEASURED = {"berger2020": tuple(PROPERTIES), "berger2018": ("teff", "radius"), 
 _ENDS = ("", *ERRORS)
 
 
-def _by_kepid(source: Source) -> pd.DataFrame:
-    table = read_stars(source)
+def _catalog(source: Source) -> pd.DataFrame:
+    table = zeros_as_missing(read_stars(source))
     require_columns(table, ["kepid"], "Catalogs are merged on it.")
-    return table.set_index("kepid")
+    return table
+
+
+def _by_kepid(source: Source) -> pd.DataFrame:
+    return _catalog(source).set_index("kepid")
 
 
 def _joined(sources: Source | Sequence[Source]) -> pd.DataFrame:
@@ -44,6 +49,11 @@ def _supplemented(stars: pd.DataFrame, supplement: pd.DataFrame) -> pd.DataFrame
     if lacking := int((~changed["in_supplement"]).sum()):
         kept = counted(lacking, "star")
         note(f"DR25's own properties stand for {kept} not in the supplement.", routine=True)
+    for name in newer.columns.intersection(stars.columns).intersection(list(PROPERTIES)):
+        stands = changed["in_supplement"] & newer[name].isna() & stars[name].notna()
+        if stands.any():
+            kept = counted(int(stands.sum()), "star")
+            note(f"DR25's own {name} stands for {kept} with none in the supplement.", routine=True)
     return with_columns(stars, changed)
 
 
@@ -57,10 +67,11 @@ def merge_stars(
 ) -> pd.DataFrame:
     """The DR25 stars that are in each of the given Berger catalogs, with those catalogs' flags.
 
-    The supplement's properties replace DR25's where it has them. ``berger2020`` is one table, or
-    a list of VizieR's two. ``properties`` names the catalog whose Teff, radius and so on are used:
-    "berger2020", "berger2018" or "dr25", and by default the newest given. The values that they
-    replace stay as ``teff_DR25`` and the like. Follow it with ``recompute_limb_darkening``.
+    The supplement's properties replace DR25's where it has them; a teff, radius, mass or logg of 0
+    is none. ``berger2020`` is one table, or a list of VizieR's two. ``properties`` names the
+    catalog whose Teff, radius and so on are used: "berger2020", "berger2018" or "dr25", and by
+    default the newest given. The values that they replace stay as ``teff_DR25`` and the like.
+    Follow it with ``recompute_limb_darkening``.
     """
     given = {"berger2020": berger2020, "berger2018": berger2018, "dr25": dr25}
     if properties is None:
@@ -69,8 +80,7 @@ def merge_stars(
     if given[properties] is None:
         raise InputError(f'properties = "{properties}" needs the table {properties}.')
 
-    stars = read_stars(dr25)
-    require_columns(stars, ["kepid"], "Catalogs are merged on it.")
+    stars = _catalog(dr25)
     if supplement is not None:
         stars = _supplemented(stars, _by_kepid(supplement))
     for name in ("berger2018", "berger2020"):
