@@ -2,48 +2,15 @@
 
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from occ.downloads.cache import Derived, Remote, cached
+from occ.missions.kepler import derived_files
+from occ.missions.kepler.queries import QUERIES
 
 _GITHUB = "https://raw.githubusercontent.com"
 _TUTORIAL = f"{_GITHUB}/stevepur/DR25-occurrence-tutorial/5eda15caeb3ba6204b34a4e9975738b527e3704d"
-_BRYSON = f"{_GITHUB}/stevepur/DR25-occurrence-public/1d95fd1dc23178d5811d09db0d1f234f3c2370a1"
+_BRYSON = f"{_GITHUB}/stevepur/DR25-occurrence-public"
 _KEPLERPORTS = f"{_GITHUB}/nasa/KeplerPORTs/6770bc14516592f4e502a20d5c67e61d361c050f"
 _EXOPOP = f"{_GITHUB}/dfm/exopop/597ffb850ef65525873e302b83e35ab6268d4a9f/data"
-_ARCHIVE = "https://exoplanetarchive.ipac.caltech.edu/TAP/sync?query=select+*+from+{}&format=csv"
-_VIZIER = "https://vizier.cds.unistra.fr/viz-bin/asu-tsv?-source={}&-out.max=unlimited&-out.all"
-# A database may work for minutes before it sends its first row.
-_QUERY_SECONDS = 300.0
-
-
-def _petigura_planets(path: Path) -> pd.DataFrame:
-    fields = {0: "kepid", 2: "period", 4: "kind", 12: "radius", 13: "radius_err"}
-    rows = pd.read_csv(path, sep="&", header=None, dtype=str)[list(fields)].rename(columns=fields)
-    rows = rows.map(str.strip)
-    return rows[rows["kind"] == "P"].drop(columns="kind")
-
-
-def _petigura_completeness(path: Path) -> pd.DataFrame:
-    import h5py
-
-    with h5py.File(path, "r") as file:
-        values = {name: np.exp(file[name][:]) for name in file}
-    periods, radii = values["ln_period_bin_edges"], values["ln_radius_bin_edges"]
-    row, column = np.indices((len(periods) - 1, len(radii) - 1)).reshape(2, -1)
-    return pd.DataFrame(
-        {
-            "period_min": periods[row],
-            "period_max": periods[row + 1],
-            "radius_min": radii[column],
-            "radius_max": radii[column + 1],
-            # The outer rows and columns stand for everything beyond the edges.
-            "detection": values["ln_completeness"][row + 1, column + 1],
-            "total": values["ln_detect_eff"][row + 1, column + 1],
-        }
-    )
-
 
 # The address of a folder, and the hash of each file in it.
 _HASHED = {
@@ -91,7 +58,21 @@ _HASHED = {
             "c6da1271280a4aa978e3718663db54bbca9f5fe606f050a8334ba7084ce8d1eb"
         ),
     },
-    f"{_BRYSON}/stellarCatalogs": {
+    f"{_BRYSON}/79c68652c6839b5faaf53382e401f3c363aae761/data": {
+        "dr25/kplr_dr25_inv_tces_sg.txt": (
+            "2306e064916280305aede5766da123c94d32f1b28448d311e30ac514e4e682b8"
+        ),
+        "dr25/kplr_dr25_scr1_tces_sg.txt": (
+            "bed6ca3feafff48cfd47f156e051f273d8b3dce7754bf576f3b791d2dca3c470"
+        ),
+        "dr25/kplr_dr25_scr2_tces_sg.txt": (
+            "d542afb95b1236214ca2001662c4e6770d40730359afea677cbcd5c1701cb538"
+        ),
+        "dr25/kplr_dr25_scr3_tces_sg.txt": (
+            "816c33d57c300fae183216848ac490102a130cae2b279a3f998df236756775c9"
+        ),
+    },
+    f"{_BRYSON}/1d95fd1dc23178d5811d09db0d1f234f3c2370a1/stellarCatalogs": {
         "dr25/claretBoemenTableEqn5Kepler.txt.zip": (
             "e450d1552edf7cee14f7180198b32447f3504174ad18da7d184d53c26199ff0d"
         ),
@@ -113,13 +94,14 @@ _ROBOVETTER_ROWS = {
     "scr2": 24_217,
     "scr3": 19_811,
 }
-_QUERIES = {
-    "dr25/q1_q17_dr25_ks.csv": (_ARCHIVE.format("q1_q17_dr25_ks"), 200_038),
-    "dr25/q1_q17_dr25_sup_ks.csv": (_ARCHIVE.format("q1_q17_dr25_sup_ks"), 197_096),
-    "dr25/q1_q17_dr25_koi.csv": (_ARCHIVE.format("q1_q17_dr25_koi"), 8_054),
-    "dr25/berger2018.tsv": (_VIZIER.format("J/ApJ/866/99/table1"), 177_911),
-    "dr25/berger2020_table1.tsv": (_VIZIER.format("J/AJ/159/280/table1"), 186_301),
-    "dr25/berger2020_table2.tsv": (_VIZIER.format("J/AJ/159/280/table2"), 186_301),
+# One star's noise is in two files, which are read from one folder.
+_NOISE_PAIR = {
+    "dr25/kplr003429335_dr25_window.fits": (
+        "7e12165a5eccd7ef803c11392dc2f78581e072c646dce0b8a4d0efe5fcaeea15"
+    ),
+    "dr25/kplr003429335_dr25_onesigdepth.fits": (
+        "89bc38abb2160afcac56606df0088847dd4fd48e9e442745cb645ae2f89a6261"
+    ),
 }
 FILES: dict[str, Remote | Derived] = {
     **{
@@ -133,13 +115,26 @@ FILES: dict[str, Remote | Derived] = {
         )
         for run, rows in _ROBOVETTER_ROWS.items()
     },
-    **{name: Remote(url, None, rows, _QUERY_SECONDS) for name, (url, rows) in _QUERIES.items()},
+    **{
+        name: Remote(f"{_KEPLERPORTS}/{Path(name).name}", sha256, beside=tuple(_NOISE_PAIR))
+        for name, sha256 in _NOISE_PAIR.items()
+    },
+    **QUERIES,
     "dr25/dr25_stellar_supp_gaia_clean_GK.txt.zip": Remote(
         f"{_TUTORIAL}/stellarCatalogs/dr25_stellar_supp_gaia_clean_GK.txt.zip", rows=53_172
     ),
-    "petigura2013/planets.csv": Derived("petigura2013/table_ekoi836.tex", _petigura_planets),
+    **{
+        f"dr25/kplr_dr25_{run}_tces_sg.txt.gz": Derived(
+            f"dr25/kplr_dr25_{run}_tces_sg.txt", derived_files.gzipped
+        )
+        for run in ("inv", "scr1", "scr2", "scr3")
+    },
+    "dr25/observed_tces.csv.gz": Derived("dr25/kplr_dr25_obs_tces.txt", derived_files.gzipped_csv),
+    "petigura2013/planets.csv": Derived(
+        "petigura2013/table_ekoi836.tex", derived_files.petigura_planets
+    ),
     "petigura2013/completeness.csv": Derived(
-        "petigura2013/completeness.h5", _petigura_completeness
+        "petigura2013/completeness.h5", derived_files.petigura_completeness
     ),
 }
 
