@@ -144,7 +144,7 @@ def test_downloads_are_checked_and_not_kept(files, store, tmp_path, monkeypatch)
 
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    monkeypatch.setattr(transfer, "PAUSE_SECONDS", (0, 0))
+    monkeypatch.setattr(transfer, "PAUSE_SECONDS", 0)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with http.server.ThreadingHTTPServer(
         ("127.0.0.1", 0), functools.partial(Handler, directory=files)
@@ -248,7 +248,7 @@ def test_threads_leave_the_users_warning_filters_alone(many):
 
 
 def test_packing_gives_up_on_a_server_that_never_answers(tmp_path, monkeypatch):
-    monkeypatch.setattr(transfer, "PAUSE_SECONDS", ())
+    monkeypatch.setattr(transfer, "ATTEMPTS", 1)
     monkeypatch.setattr(transfer, "SILENCE_SECONDS", 0.02)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with socket.create_server(("127.0.0.1", 0), backlog=200) as silent:
