@@ -46,6 +46,7 @@ from .sampling.priors import Normal as Normal
 from .sampling.priors import Prior as Prior
 from .sampling.priors import Uniform as Uniform
 from .selection.injections import completeness_from_injections as completeness_from_injections
+from .selection.map_errors import with_errors as with_errors
 from .selection.map_tables import read_completeness as read_completeness
 from .selection.plots import plot_completeness as plot_completeness
 from .selection.search import Search as Search

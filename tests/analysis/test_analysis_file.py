@@ -253,3 +253,16 @@ def test_tables_that_differ_only_in_their_units_are_not_confused(survey):
     }
     summary = occ.run(settings | {"variations": {"hours": {"planets": {"table": hours}}}}).summary()
     assert (summary["planets"], summary["variations"]["hours"]["planets"]) == (0, 2)
+
+
+def test_errors_on_the_map_reach_the_rates_and_the_report(analysis_file, tmp_path):
+    plain = occ.run(analysis_file())
+    errors = '"gamma"\nlevel_error = 0.15\nstar_radius_error = 0.04'
+    uncertain = occ.run(analysis_file('"gamma"', errors))
+    before, after = (each.budget().set_index("quantity").loc["f0"] for each in (plain, uncertain))
+    assert before["completeness"] == 0
+    assert after["completeness"] > 0.12 * plain.fit().rate().median
+    assert after["counting"] == pytest.approx(before["counting"], rel=0.2)
+    uncertain.write(tmp_path / "out")
+    assert "What each source adds" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert occ.load(tmp_path / "out").fit().rate().budget == uncertain.fit().rate().budget

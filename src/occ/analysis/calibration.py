@@ -9,7 +9,7 @@ import multiprocessing
 import signal
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any
 
@@ -188,9 +188,11 @@ def calibrate(
     limits.check_count("surveys", surveys, limits.CATALOGS)
     seeds = generator(seed, "calibration").integers(2**32, size=surveys).tolist()
     jobs = [(scenario, each) for scenario in scenarios for each in seeds]
-    with _processes(kernels.thread_count(workers)) as pool:
-        results = track(kernels.map_chunks(_held, jobs, pool), "Surveys", len(jobs))
-        rows = [row for result in results for row in result]
+    with (
+        _processes(kernels.thread_count(workers)) as pool,
+        closing(kernels.map_chunks(_held, jobs, pool)) as results,
+    ):
+        rows = [row for result in track(results, "Surveys", len(jobs)) for row in result]
     keys = ["scenario", "estimator", "quantity"]
     table = pd.DataFrame(rows, columns=[*keys, *(f"{level:.0%}" for level in LEVELS)])
     return table.groupby(keys, sort=False).mean()

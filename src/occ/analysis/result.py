@@ -17,6 +17,7 @@ from occ.support.display import Displayed
 from occ.support.errors import choose
 from occ.support.notes import collect_notes, counted
 from occ.survey.boxes import Box, describe, planet_part
+from occ.survey.budget import SOURCES
 from occ.survey.cell_fits import CellFit
 from occ.survey.estimates import EXTRAPOLATED, format_summary
 from occ.survey.fits import AnyFit
@@ -149,6 +150,19 @@ class Results(Displayed):
             ]
         return pd.DataFrame(rows, columns=["box", "estimator", *_NUMBERS]).astype({"median": float})
 
+    def budget(self) -> pd.DataFrame:
+        """What counting, reliability and completeness add to each error, in quadrature.
+
+        It has a row for each estimate that has more than one source, with the most complete
+        reliability.
+        """
+        rows = [
+            {"estimator": row["estimator"], "quantity": row["quantity"]} | row["budget"]
+            for row in self._rows()
+            if row["reliability"] == self.treatment and "budget" in row
+        ]
+        return pd.DataFrame(rows, columns=["estimator", "quantity", *SOURCES])
+
     def sections(self) -> dict[str, pd.DataFrame]:
         """The further tables that this analysis has, as text and by title."""
         sections = {}
@@ -159,6 +173,9 @@ class Results(Displayed):
                 sections[f"Functions for the {name.replace('_', ' ')}"] = table.set_index(
                     table.columns[0]
                 ).round(2)
+        if len(budget := self.budget()):
+            sizes = budget.set_index(["estimator", "quantity"]).map("{:.2g}".format)
+            sections["What each source adds to the error, in quadrature"] = sizes
         if len(self.fits) > 1:
             sections["The estimators compared"] = as_text(self.comparison(), ["box"], "estimator")
         if self.variations:

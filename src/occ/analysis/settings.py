@@ -139,6 +139,9 @@ class Completeness(Section):
     columns: Maybe[dict[str, str]] = None
     transit_probability: StrictBool | Host | None = None
 
+    star_radius_error: StrictFloat = 0
+    level_error: StrictFloat = 0
+
     @property
     def is_kepler(self) -> bool:
         """Whether completeness comes from Kepler's model, rather than from the user."""

@@ -27,6 +27,7 @@ from occ.missions.kepler.vetting.reliability import reliability
 from occ.missions.kepler.vetting.robovetter import fit_false_alarms, fit_vetting
 from occ.population.measurement import Errors
 from occ.selection.injections import completeness_from_injections
+from occ.selection.map_errors import with_errors
 from occ.selection.map_tables import read_completeness
 from occ.support.errors import InputError
 from occ.survey.boxes import Box, planet_part
@@ -163,6 +164,11 @@ class Stages:
         }
 
     def completeness(self, stars: pd.DataFrame | None, planets: pd.DataFrame) -> xr.Dataset:
+        section = self.settings.completeness
+        errors = {"star_radius": section.star_radius_error, "level": section.level_error}
+        return self.once(with_errors, self._map(stars, planets), **errors, seed=self.settings.seed)
+
+    def _map(self, stars: pd.DataFrame | None, planets: pd.DataFrame) -> xr.Dataset:
         section, population = self.settings.completeness, self.settings.population
         if not section.is_kepler or stars is None:
             return self._own_map(stars)

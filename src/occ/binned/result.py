@@ -11,11 +11,12 @@ import pandas as pd
 from occ.sampling.ensemble import CHAINS
 from occ.support.export import latex_text
 from occ.support.notes import counted
-from occ.support.types import Array, Matrix
+from occ.support.types import Array, Integers, Matrix
 from occ.survey.axes import axis
 from occ.survey.boxes import Box
-from occ.survey.cell_fits import TABLE_PERCENTILES, CellFacts, CellFit
-from occ.survey.estimates import EXTRAPOLATED, format_interval, format_summary
+from occ.survey.cell_fits import CellFacts, CellFit, table_levels
+from occ.survey.count_rates import catalog_of_draws
+from occ.survey.estimates import EXTRAPOLATED, describe_budget, format_interval, format_summary
 from occ.survey.fits import is_only_a_limit
 
 DRAWS = 2500
@@ -45,6 +46,9 @@ class BinnedFit(CellFit[CellFacts]):
     def _rate_draws(self, box: Box) -> Array:
         return self._count_draws(box, (CHAINS, DRAWS))
 
+    def _catalog_of_draws(self) -> Integers:
+        return catalog_of_draws(len(self._counts), CHAINS * DRAWS)
+
     def _typical_rates(self, box: Box) -> Matrix:
         return self._count_rates(box)
 
@@ -56,7 +60,7 @@ class BinnedFit(CellFit[CellFacts]):
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        levels = np.percentile(self.draws("rate"), TABLE_PERCENTILES, axis=0)
+        levels = table_levels(np.moveaxis(self.draws("rate"), 0, -1))
         return self._table_of(levels, self._count_rates(None), from_counts=True)
 
     def _per_hundred(self) -> pd.DataFrame:
@@ -106,4 +110,11 @@ class BinnedFit(CellFit[CellFacts]):
     def display(self) -> tuple[str, pd.DataFrame, list[str]]:
         source = f"Planets per 100 stars, from {counted(self.facts.planets, 'candidate')}"
         heading = ", ".join([source, *self.facts.corrections])
-        return heading, self._per_hundred().map(_as_text), self._footnotes() + self.warnings
+        budget = (
+            describe_budget("the total", self.rate().summary()) if len(self._counts) > 1 else []
+        )
+        return (
+            heading,
+            self._per_hundred().map(_as_text),
+            [*self._footnotes(), *budget, *self.warnings],
+        )

@@ -73,7 +73,7 @@ def _download(remote: Remote, path: Path) -> None:
 def _derive(recipe: Derived, path: Path, files: Files) -> None:
     content = recipe.make(cached(recipe.parent, files))
     try:
-        write_together({path: content})
+        write_together({path: [content]})
     except OSError as error:
         raise OccError(f"Could not write {path}: {error.strerror}.") from None
 

@@ -7,7 +7,7 @@ from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv, gammal
 
 from occ.sampling.priors import LogUniform, Prior, Uniform
 from occ.support.errors import InputError
-from occ.support.types import Array, Mask
+from occ.support.types import Array, Mask, Singles, Vector
 
 # With less of the gamma distribution than this between the limits, use its exponential tail.
 _FAR_TAIL = 1e-250
@@ -55,6 +55,31 @@ class AmplitudePrior:
         limit, slope = self._tail(order, expected, upper)
         tail = order * np.log(limit) - limit * expected - np.log(np.abs(slope) + 1) - gammaln(order)
         return np.where(mass > _FAR_TAIL, marginal + np.log(np.maximum(mass, _FAR_TAIL)), tail)
+
+    def log_marginal_change(self, planets: Vector, expected: Vector, ratios: Singles) -> Singles:
+        """How ``log_marginal`` changes if ``expected`` grows by some ratios.
+
+        ``ratios`` is (catalog, vector), and ``planets`` has each catalog's count.
+        """
+        logs = np.log(ratios)
+        change: Singles = -self._order(planets)[:, None].astype(np.float32) * logs
+        if not self.bounded:
+            return change
+        # The mass between the limits is slow to work out, but smooth, so a table serves.
+        before = np.log(expected)
+        grid = np.linspace(
+            before.min() + min(logs.min(), 0), before.max() + max(logs.max(), 0), 512
+        )
+        numbers, which = np.unique(planets[:, None], return_inverse=True)
+        masses = (
+            self.log_marginal(numbers[:, None], np.exp(grid)) + self._order(numbers)[:, None] * grid
+        )
+        if np.ptp(masses, axis=1).max() > 1e-4:
+            for row, mass in enumerate(masses[which.ravel()]):
+                change[row] += np.interp(before + logs[row], grid, mass) - np.interp(
+                    before, grid, mass
+                )
+        return change
 
     def draw(self, random: np.random.Generator, planets: Array, expected: Array) -> Array:
         """One F0 for each count of planets and count expected of one planet per star."""

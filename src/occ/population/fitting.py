@@ -24,10 +24,11 @@ from occ.support import limits
 from occ.support.constants import DEFAULT_SEED
 from occ.support.notes import counted, note
 from occ.support.seeds import generator
-from occ.support.types import Array, Matrix
+from occ.support.types import Array, Integers, Matrix
 from occ.survey.axes import axis
 from occ.survey.catalog_draws import Catalogs
 from occ.survey.fits import FEW_PLANETS, is_only_a_limit
+from occ.survey.map_draws import drawn
 from occ.survey.survey import Survey
 
 # Pressed against a bound: this share of the draws lies in this share of the range beside it.
@@ -46,6 +47,8 @@ class _Sampled:
     warnings: list[str]
     log_likelihood: float | None = None
     runs: int = 0
+    # That of each draw.
+    catalog: Integers | None = None
 
 
 def _some(draws: Array) -> Matrix:
@@ -115,8 +118,11 @@ def _upper_limit(likelihood: Likelihood, count: int, random: np.random.Generator
     shape = np.array([[slopes[name] for name in model.priors]])
     expected = likelihood.terms(shape, likelihood.statistics[0])[1]
     # Quantiles of each catalog's classical limit, which for no planets is 3.0 / exposure at 95%.
-    planets = likelihood.planets[random.permutation(size) % len(likelihood.planets)]
-    f0 = gammaincinv(planets + 1, (np.arange(size) + 0.5) / size) / expected
+    catalog = random.permutation(size) % len(likelihood.planets)
+    if likelihood.mode_weights is not None:
+        modes = likelihood.expected_of_modes(shape).T
+        expected = drawn(expected, modes, likelihood.mode_weights)[catalog, 0]
+    f0 = gammaincinv(likelihood.planets[catalog] + 1, (np.arange(size) + 0.5) / size) / expected
     draws = random.permutation(np.column_stack([f0, np.repeat(shape, size, axis=0)]))
     held = ", ".join(f"{name} = {slopes[name]:g}" for name in model.priors)
     empty = np.mean(likelihood.planets == 0)
@@ -144,7 +150,15 @@ def _sample(
         if name not in chosen:
             warnings += _pressed(name, pooled.draws[..., column], prior)
     best = _best_log_likelihood(likelihood, shape_priors, _some(pooled.draws)[:, 1:], random)
-    return _Sampled(pooled.draws, warnings, best, pooled.runs)
+    return _Sampled(pooled.draws, warnings, best, pooled.runs, pooled.catalog)
+
+
+def _data(survey: Survey, likelihood: Likelihood, sampled: _Sampled) -> xr.Dataset:
+    exposures = likelihood.exposures
+    data = exposures.to_dataset().assign(_count_checks(likelihood, _some(sampled.draws)))
+    if sampled.catalog is not None:
+        data["draw_catalog"] = (("chain", "draw"), sampled.catalog.astype(np.int32))
+    return data.assign(survey.map_scores(exposures.edges, exposures.values, len(survey.catalogs)))
 
 
 def _facts(
@@ -160,6 +174,7 @@ def _facts(
         planets=int(catalogs.measured_inside(model.region).sum()),
         corrections=(*corrections, f"{errors} errors fitted") if errors else corrections,
         measured=survey.map.measured,
+        candidates_differ=catalogs.differ,
         model=repr(model),
         factors=[factor.record() for factor in model.factors],
         hosts=hosts,
@@ -234,8 +249,7 @@ def fit_population(
         {name: (("chain", "draw"), draws.copy()) for name, draws in columns},
         {"chain": np.arange(CHAINS), "draw": np.arange(sampled.draws.shape[1])},
     )
-    checks = _count_checks(likelihood, _some(sampled.draws))
-    fit = PopulationFit(posterior, likelihood.exposures.to_dataset().assign(checks), facts)
+    fit = PopulationFit(posterior, _data(survey, likelihood, sampled), facts)
     fit.model = model
     misfits = [] if facts.upper_limit else _misfits(fit)
     fit.facts = replace(facts, warnings=(*sampled.warnings, *misfits))

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -13,17 +14,21 @@ from occ.population.models import Factor, Model, product_nodes
 from occ.population.nodes import Nodes
 from occ.support import limits
 from occ.support.errors import InputError, choose
+from occ.support.interpolation import chebyshev_basis
 from occ.support.types import Array, Integers, Matrix, Singles, Vector
 from occ.survey.axes import axis
 from occ.survey.boxes import Box, describe, planet_part
-from occ.survey.catalog_draws import Catalogs
+from occ.survey.catalog_draws import Catalogs, Share
 from occ.survey.cells import cell_index, refuse_unfindable, split_cells
 from occ.survey.completeness_map import CompletenessMap
 from occ.survey.exposures import Exposures
+from occ.survey.map_draws import drawn
 from occ.survey.maps import overlap
 from occ.survey.survey import Survey
 
 _KERNEL_FACTORS = 3
+_SHIFTS = 5
+_SUMS_PER_CHUNK = 2**19
 # Pooling holds a few copies of the statistics.
 _MOST_STATISTICS = limits.ARRAY_VALUES // 8
 # Work is counted in multiply-adds. A chunk takes about a millisecond.
@@ -33,6 +38,12 @@ _PRODUCTS_PER_NODE, _PRODUCTS_PER_CHUNK = 50, 12_000_000
 def _along(array: Array, index: int, matrix: Matrix) -> Array:
     """Contract one axis of an array with a matrix's first, leaving the new axis in its place."""
     return np.moveaxis(np.tensordot(array, matrix, axes=(index, 0)), -1, index)
+
+
+def _ever_inside(catalogs: Catalogs, region: Box) -> Integers:
+    """The rows of the candidates that any catalog keeps within the region."""
+    marks = [batch.inside(region).any(axis=0) for _, batch in catalogs.batches()]
+    return np.flatnonzero(np.any(marks, axis=0))
 
 
 def exposure_on_parts(completeness: CompletenessMap, region: Box) -> Exposures:
@@ -46,7 +57,8 @@ class Likelihood:
 
     The log-likelihood is ``planets ln F0 + statistics . features - F0 expected``. ``planets`` and
     ``statistics`` have a row for each catalog; ``features`` and ``expected`` depend only on the
-    shape's parameters. With ``errors``, the true values on that axis are integrated out.
+    shape's parameters. With ``errors``, the true values on that axis are integrated out. If the map
+    has draws, a catalog's ``expected`` gains its row of ``mode_weights`` @ ``expected_of_modes``.
     """
 
     def __init__(
@@ -64,7 +76,7 @@ class Likelihood:
         self.planet_region = planet_part(model.region)
         completeness.check_region(self.planet_region)
         # The candidates whose errors are fitted.
-        rows = np.flatnonzero(catalogs.measured_inside(model.region) & catalogs.kept.any(axis=0))
+        rows = np.empty(0, dtype=int) if errors is None else _ever_inside(catalogs, model.region)
         self._blurred = errors if len(rows) else None
         self._errors = None if errors is None else self._measurements(catalogs, rows, errors)
 
@@ -85,37 +97,70 @@ class Likelihood:
         if errors is None:
             refuse_unfindable(catalogs, self.exposures.edges, self.exposures.values)
 
+        self.mode_weights = None if survey.map_draws is None else survey.map_draws.weights
+        if self.mode_weights is not None:
+            self._mode_exposure = self._modes_at_nodes(completeness, edges)
+
         self._blur: tuple[int, Singles] | None = None
+        # Each catalog's weight on the blur of each of some shifts, which all its candidates share.
+        shift_weights = np.ones((len(catalogs), 1))
         if self._blurred is not None and self._errors is not None:
-            pairs = len(catalogs) * len(rows)
+            scales = catalogs.scales.get(self._blurred, np.ones(len(catalogs)))
+            shifts, shift_weights = chebyshev_basis(np.log(scales), _SHIFTS)
+            pairs = len(catalogs) * len(rows) * len(shifts)
             limits.check_limit("catalogs x candidates with errors", pairs, _MOST_STATISTICS)
             place = next(i for i, (f, _) in enumerate(self._factors) if errors in f.region)
             measured = {name: catalogs.measured(name)[rows] for name in self.nodes}
-            self._blur = place, self._blur_matrix(self._errors, measured)
-        self._tally(catalogs, rows if self._blur else rows[:0])
+            moved = (replace(self._errors, logs=self._errors.logs + shift) for shift in shifts)
+            self._blur = place, np.hstack([self._blur_matrix(each, measured) for each in moved])
+        self._tally(catalogs, rows, shift_weights)
 
-    def _tally(self, catalogs: Catalogs, blurred_rows: Integers) -> None:
+    def _tally(self, catalogs: Catalogs, blurred_rows: Integers, shift_weights: Matrix) -> None:
         """Count each catalog's planets at the nodes, and mark which blurred candidates it keeps."""
-        nodes = len(self._measure)
+        nodes, region = len(self._measure), self.model.region
         limits.check_limit("catalogs x nodes", len(catalogs) * nodes, limits.ARRAY_VALUES)
+        blurred = 0 if self._blur is None else self._blur[1].shape[1]
+        self.statistics = np.zeros((len(catalogs), nodes + blurred))
+        catalogs.tally(region, self._node_shares, self.statistics[:, :nodes])
+
         self.planets = np.empty(len(catalogs))
-        self.statistics = np.zeros((len(catalogs), nodes + len(blurred_rows)))
         self.observed = {name: np.zeros(len(each.bins) - 1) for name, each in self.nodes.items()}
         for rows, batch in catalogs.batches():
-            catalog, _, found = batch.members(self.model.region)
-            self.planets[rows] = np.bincount(catalog, minlength=len(batch))
-            # The kernel always takes three factors, and those that a model lacks come first.
-            start = _KERNEL_FACTORS - len(self._factors)
-            for (factor, _), logs in zip(self._factors, self._logs, strict=True):
-                columns = slice(start, start + logs.shape[1])
-                start = columns.stop
-                if self._blurred not in factor.region:
-                    self.statistics[rows, columns] = self._counts(
-                        factor, len(batch), catalog, found
-                    )
-            self.statistics[rows, nodes:] = batch.kept[:, blurred_rows]
-            for name, each in self.nodes.items():
-                self.observed[name] += np.histogram(found[name], each.bins)[0] / len(catalogs)
+            inside = batch.inside(region)
+            self.planets[rows] = inside.sum(axis=1)
+            if blurred:
+                kept = shift_weights[rows, :, None] * inside[:, None, blurred_rows]
+                self.statistics[rows, nodes:] = kept.reshape(len(batch), -1)
+            for name, values in batch.coordinates(region).items():
+                weights = inside if values.ndim == 2 else inside.sum(axis=0)
+                counts = np.histogram(values, self.nodes[name].bins, weights=weights.astype(float))
+                self.observed[name] += counts[0] / len(catalogs)
+
+    def _node_shares(self, found: Mapping[str, Vector]) -> Iterator[Share]:
+        """The columns of ``statistics`` that planets at these coordinates add to, and how much."""
+        # The kernel always takes three factors, and those that a model lacks come first.
+        start = _KERNEL_FACTORS - len(self._factors)
+        for (factor, _), logs in zip(self._factors, self._logs, strict=True):
+            nodes = [self.nodes[name] for name in factor.region]
+            if self._blurred not in factor.region:
+                for corner in itertools.product(*(n.shares(found[n.name]) for n in nodes)):
+                    indices, shares = zip(*corner, strict=True)
+                    node = np.ravel_multi_index(indices, [len(n.logs) for n in nodes])
+                    yield start + node, reduce(np.multiply, shares)
+            start += logs.shape[1]
+
+    def _modes_at_nodes(
+        self, completeness: CompletenessMap, edges: Mapping[str, Vector]
+    ) -> Singles:
+        """What each mode of the map's draws adds to the exposure, shaped as the kernel takes it."""
+        sums = {
+            name: self._measured_in(name, self.nodes[name].bins[[0, -1]]) * self.nodes[name].spread
+            for name in edges
+        }
+        modes = completeness.mode_exposures(edges, sums)
+        if len(edges) == len(self.nodes):
+            modes = modes.sum(axis=1)
+        return modes.reshape(len(modes), *self._exposure.shape).astype(np.float32)
 
     def _measurements(self, catalogs: Catalogs, rows: Integers, name: str) -> Errors:
         choose("axis for errors", name, self.planet_region)
@@ -172,19 +217,6 @@ class Likelihood:
         ]
         return np.ascontiguousarray(exposure).reshape([1] * (_KERNEL_FACTORS - len(sizes)) + sizes)
 
-    def _counts(
-        self, factor: Factor, catalogs: int, catalog: Integers, found: Mapping[str, Vector]
-    ) -> Matrix:
-        """Each catalog's planets at each of a factor's nodes."""
-        nodes = [self.nodes[name] for name in factor.region]
-        shape = catalogs, *(len(n.logs) for n in nodes)
-        counts = np.zeros(math.prod(shape))
-        for corner in itertools.product(*(n.shares(found[n.name]) for n in nodes)):
-            indices, shares = zip(*corner, strict=True)
-            flat = np.ravel_multi_index((catalog, *indices), shape)
-            counts += np.bincount(flat, reduce(np.multiply, shares), len(counts))
-        return counts.reshape(catalogs, -1)
-
     def _blur_matrix(self, errors: Errors, measured: Mapping[str, Vector]) -> Singles:
         """Each measurement's likelihood times the completeness, shape (node, candidate)."""
         others = [name for name in self.nodes if name != self._blurred]
@@ -225,16 +257,28 @@ class Likelihood:
             vectors, 2 ** int(np.clip(math.log2(_PRODUCTS_PER_CHUNK / work), 5, 10))
         )
 
+    def exposure_of(self, catalogs: Integers) -> Array:
+        """The mean exposure of some catalogs, for ``terms``."""
+        if self.mode_weights is None:
+            return self._exposure
+        weights = self.mode_weights[catalogs].mean(axis=0, keepdims=True)
+        return np.asarray(drawn(self._exposure, self._mode_exposure, weights)[0])
+
     def terms(
-        self, parameters: Matrix, statistics: Vector, workers: int | None = 1
+        self,
+        parameters: Matrix,
+        statistics: Vector,
+        workers: int | None = 1,
+        exposure: Array | None = None,
     ) -> tuple[Vector, Vector]:
-        """``statistics . features`` for one catalog, and ``expected``, for each vector."""
-        nodes = len(self._measure)
+        """``statistics . features`` for one catalog, and ``expected``, for each vector.
+
+        The exposure is by default that of the map itself, and not of one of its draws.
+        """
+        nodes, used = len(self._measure), self._exposure if exposure is None else exposure
 
         def of_chunk(rows: slice) -> tuple[Vector, Vector]:
-            logs, planets, expected = self._evaluate(
-                parameters[rows], statistics[:nodes], self._exposure
-            )
+            logs, planets, expected = self._evaluate(parameters[rows], statistics[:nodes], used)
             if self._blur is not None:
                 planets += self._blurred_logs(logs) @ statistics[nodes:]
             return planets, expected
@@ -243,6 +287,26 @@ class Likelihood:
             return of_chunk(slice(None))
         planets, expected = zip(*kernels.map_chunks(of_chunk, chunks, workers), strict=True)
         return np.concatenate(planets), np.concatenate(expected)
+
+    def expected_of_modes(self, parameters: Matrix, workers: int | None = 1) -> Singles:
+        """What each mode of the map's draws adds to ``expected``, shape (vector, mode)."""
+        modes = self._mode_exposure
+
+        def of_chunk(rows: slice) -> Singles:
+            logs = self._evaluate(parameters[rows], self._measure, self._exposure[:0])[0]
+            # The floor keeps the products clear of the slow subnormal numbers.
+            first, second, third = (
+                np.exp(np.maximum(values[:, :size], -25), dtype=np.float32)
+                for values, size in zip(logs, modes.shape[1:], strict=True)
+            )
+            sums = (third @ modes.reshape(-1, modes.shape[-1]).T).reshape(
+                len(third), -1, second.shape[1]
+            )
+            sums = (sums @ second[:, :, None]).reshape(len(third), len(modes), -1)
+            return np.asarray((sums @ first[:, :, None])[..., 0], dtype=np.float32)
+
+        chunks = kernels.slices(len(parameters), max(_SUMS_PER_CHUNK // modes[..., 0].size, 16))
+        return np.concatenate(list(kernels.map_chunks(of_chunk, chunks, workers)))
 
     def features(self, parameters: Matrix) -> Singles:
         """``features`` for each vector."""

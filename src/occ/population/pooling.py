@@ -5,6 +5,7 @@ all, reweighted for each by a matrix product. Catalogs that it serves badly are 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,8 @@ from occ.sampling.convergence import ess
 from occ.sampling.ensemble import CHAINS, sample
 from occ.sampling.priors import Prior
 from occ.support import limits
-from occ.support.types import Integers, Matrix, Vector
+from occ.support.types import Integers, Matrix, Singles, Vector
+from occ.survey.map_draws import drawn
 
 # Reweighting and resampling each lose part of a run's effective size; these leave a margin.
 _RUN_ESS_PER_TARGET, _DRAWS_PER_TARGET = 2.2, 5
@@ -30,9 +32,10 @@ _WEIGHTS_PER_CHUNK = 2**20
 
 @dataclass(frozen=True)
 class Pool:
-    """``draws`` is (chain, draw, parameter), with F0 first."""
+    """``draws`` is (chain, draw, parameter), with F0 first. Each is of one ``catalog``."""
 
     draws: Matrix
+    catalog: Integers
     runs: int
     warnings: list[str]
 
@@ -62,9 +65,10 @@ class _Pooler:
         """Sample the mean catalog's likelihood to a power: draws, values, efficiency, warnings."""
         statistics = self.likelihood.statistics[group].mean(axis=0)
         planets = np.asarray(self.likelihood.planets[group].mean())
+        exposure = self.likelihood.exposure_of(group)
 
         def log_likelihood(shapes: Matrix) -> Vector:
-            found, expected = self.likelihood.terms(shapes, statistics, self.workers)
+            found, expected = self.likelihood.terms(shapes, statistics, self.workers, exposure)
             return power * (found + self.amplitude.log_marginal(planets, expected))
 
         if not self.priors:
@@ -78,8 +82,8 @@ class _Pooler:
 
     def reweight(
         self, group: Integers, shapes: Matrix, values: Vector
-    ) -> tuple[Integers, Vector, Matrix, Vector]:
-        """Each catalog's picks among the draws, its effective draws and mean; and ``expected``."""
+    ) -> tuple[Integers, Vector, Matrix, Matrix]:
+        """Each catalog's picks among the draws, effective draws, mean, and picks' ``expected``."""
         likelihood, statistics = self.likelihood, self.likelihood.statistics[group]
         found, expected = likelihood.terms(shapes, statistics.mean(axis=0), self.workers)
         numbers, which = np.unique(likelihood.planets[group], return_inverse=True)
@@ -98,23 +102,43 @@ class _Pooler:
         list(kernels.map_chunks(fill, likelihood.chunks(len(shapes)), self.workers))
         spots = (np.arange(self.each) + self.random.random((len(group), self.each))) / self.each
         singles = shapes.astype(np.float32)
+        growth = self.expected_growth(group, shapes, expected)
 
         def pick(rows: slice) -> tuple[Any, ...]:
             weights = excess[rows] @ features.T
             weights += common[which[rows]]
+            if growth is not None:
+                ratios = growth(rows)
+                planets = likelihood.planets[group[rows]]
+                weights += self.amplitude.log_marginal_change(planets, expected, ratios)
             weights -= weights.max(axis=1, keepdims=True)
             np.exp(np.maximum(weights, -40, out=weights), out=weights)
             totals = np.cumsum(weights, axis=1, dtype=np.float64)
+            picks = np.array(
+                [t.searchsorted(t[-1] * s) for t, s in zip(totals, spots[rows], strict=True)]
+            )
+            own = 1 if growth is None else np.take_along_axis(ratios, picks, axis=1)
             return (
-                [t.searchsorted(t[-1] * s) for t, s in zip(totals, spots[rows], strict=True)],
+                picks,
                 totals[:, -1] ** 2 / np.einsum("cs,cs->c", weights, weights),
                 weights @ singles / totals[:, -1:],
+                expected[picks] * own,
             )
 
         chunks = kernels.slices(len(group), 1 + _WEIGHTS_PER_CHUNK // len(values))
         parts = zip(*kernels.map_chunks(pick, chunks, self.workers), strict=True)
-        picks, effective, means = map(np.concatenate, parts)
-        return picks, effective, means, expected
+        picks, effective, means, picked_expected = map(np.concatenate, parts)
+        return picks, effective, means, picked_expected
+
+    def expected_growth(
+        self, group: Integers, shapes: Matrix, expected: Vector
+    ) -> Callable[[slice], Singles] | None:
+        """For some of the group: how ``expected`` grows from the map to each one's own draw."""
+        if (weights := self.likelihood.mode_weights) is None:
+            return None
+        shares = self.likelihood.expected_of_modes(shapes, self.workers).T / expected
+        own, shares = weights[group].astype(np.float32), shares.astype(np.float32)
+        return lambda rows: drawn(np.ones(1, np.float32), shares, own[rows])
 
 
 def _halves(group: Integers, means: Matrix, scale: Vector) -> list[Integers]:
@@ -135,6 +159,8 @@ def _pool_once(pooler: _Pooler, run_ess: float) -> Pool:
     while groups:
         group = groups.pop()
         alike = not np.ptp(likelihood.statistics[group], axis=0).any()
+        if likelihood.mode_weights is not None:
+            alike = alike and not np.ptp(likelihood.mode_weights[group], axis=0).any()
         wanted = max(run_ess * len(group) / count, _LEAST_RUN_ESS)
         shapes, values, efficiency, trouble = pooler.run(group, 1 if alike else widened, wanted)
         picks, effective, means, expected = pooler.reweight(group, shapes, values)
@@ -144,7 +170,7 @@ def _pool_once(pooler: _Pooler, run_ess: float) -> Pool:
             groups += _halves(group[~served], means[~served], shapes.std(axis=0))
         picks = picks[served].ravel()
         catalog = np.repeat(group[served], each)
-        kept.append(_Picks(catalog, shapes[picks], expected[picks], picks / len(shapes)))
+        kept.append(_Picks(catalog, shapes[picks], expected[served].ravel(), picks / len(shapes)))
         warnings += trouble
 
     catalog, shapes, expected, place = (
@@ -155,7 +181,7 @@ def _pool_once(pooler: _Pooler, run_ess: float) -> Pool:
     # In the runs' own order, repeats and autocorrelation count against the ESS, as they should.
     order = np.lexsort([random.random(len(place)), place])
     draws = np.column_stack([f0, shapes])[order].reshape(CHAINS, -1, 1 + len(priors))
-    return Pool(draws, len(kept), list(dict.fromkeys(warnings)))
+    return Pool(draws, catalog[order].reshape(CHAINS, -1), len(kept), list(dict.fromkeys(warnings)))
 
 
 def pool(

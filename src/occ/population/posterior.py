@@ -18,6 +18,8 @@ from occ.support.notes import note
 from occ.support.seeds import generator
 from occ.support.types import Matrix, Vector
 from occ.survey.catalog_draws import Catalogs, as_catalogs
+from occ.survey.completeness_map import CompletenessMap
+from occ.survey.map_draws import DRAW, MODE, as_modes
 from occ.survey.survey import Survey
 
 
@@ -66,6 +68,9 @@ class PoissonPosterior:
             note(
                 "A posterior is that of one catalog, so it keeps every candidate, however reliable."
             )
+        if CompletenessMap(completeness).draws is not None:
+            note("A posterior is that of one map, so it leaves out the map's own uncertainty.")
+            completeness = as_modes(completeness).drop_dims([DRAW, MODE])
         survey = Survey(catalogs, completeness)
         if len(catalogs) > 1:
             raise InputError(

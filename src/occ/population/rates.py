@@ -114,6 +114,7 @@ class ModelRates(Rates):
             ),
             extrapolated=any(map(self._is_extrapolated, reached)),
             is_upper_limit=self._is_upper_limit(typical),
+            sources=self._sources(),
         )
 
     def estimates(self) -> dict[str, Estimate]:
@@ -127,7 +128,10 @@ class ModelRates(Rates):
             # F0 is for stars spread evenly over the stellar range. This is for the sample's own.
             found = {"total": self.rate()} | found
         if not self._is_upper_limit(self.region):
-            found |= {name: Estimate(self._parameter(name)) for name in self.model.priors}
+            found |= {
+                name: Estimate(self._parameter(name), sources=self._sources())
+                for name in self.model.priors
+            }
         rates: dict[str, Callable[[], Estimate]] = {}
         if EARTH.keys() <= self.region.keys():
             rates["gamma_earth"] = partial(self.density, **EARTH)

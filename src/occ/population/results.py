@@ -17,10 +17,10 @@ from occ.population.rates import ModelRates
 from occ.sampling.convergence import ess, rhat
 from occ.support.errors import InputError, OccError, choose
 from occ.support.notes import counted
-from occ.support.types import Matrix
+from occ.support.types import Integers, Matrix
 from occ.survey.axes import axis
 from occ.survey.boxes import Box, describe, planet_part
-from occ.survey.estimates import PERCENTILES
+from occ.survey.estimates import PERCENTILES, describe_budget
 from occ.survey.fits import FEW_PLANETS, Fit, FitFacts
 from occ.survey.maps import cell_centres
 from occ.survey.posteriors import summary_table
@@ -90,6 +90,9 @@ class PopulationFit(ModelRates, Fit[PopulationFacts]):
                 logs += factor.log_shape(own, np.array([grids[n].ravel() for n in factor.region]))
         return np.asarray(softmax(logs, axis=1).mean(axis=0).reshape(exposures.areas.shape))
 
+    def _catalog_of_draws(self) -> Integers | None:
+        return self.data["draw_catalog"].to_numpy() if "draw_catalog" in self.data else None
+
     def _typical_rates(self, box: Box) -> Matrix:
         return self._mean_shares
 
@@ -155,7 +158,8 @@ class PopulationFit(ModelRates, Fit[PopulationFacts]):
     def display(self) -> tuple[str, pd.DataFrame, list[str]]:
         fitted = f"{self.facts.model} fitted to {counted(self.facts.planets, 'candidate')}"
         heading = ", ".join([fitted, *self.facts.corrections])
-        return heading, summary_table(self.summary()), self.warnings
+        summary = self.summary()
+        return heading, summary_table(summary), describe_budget("f0", summary["f0"]) + self.warnings
 
     def plot(
         self, ax: "Axes | None" = None, axis: str | None = None, show: str = "counts"

@@ -9,7 +9,7 @@ from occ.support.errors import InputError
 from occ.support.types import Matrix, Vector
 from occ.survey.orbits import semi_major_axis, stellar_mass
 
-CUT_ADVICE = 'Remove them, or apply the standard cuts with cuts = "bryson2020".'
+CUT_ADVICE = 'Remove them, or apply the cuts "usable" or "bryson2020", which do.'
 
 
 def star_sizes(stars: pd.DataFrame) -> tuple[Vector, Vector]:

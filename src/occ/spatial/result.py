@@ -19,11 +19,11 @@ from occ.support.errors import InputError, choose
 from occ.support.notes import counted
 from occ.support.progress import track
 from occ.support.seeds import generator
-from occ.support.types import Array, Matrix
+from occ.support.types import Array, Integers, Matrix
 from occ.survey.boxes import Box, contains, describe, span
-from occ.survey.cell_fits import TABLE_PERCENTILES, CellFacts, CellFit
+from occ.survey.cell_fits import CellFacts, CellFit, table_levels
 from occ.survey.cells import share_inside
-from occ.survey.estimates import Estimate
+from occ.survey.estimates import Estimate, describe_budget
 from occ.survey.exposures import Exposures
 from occ.survey.fits import is_only_a_limit
 from occ.survey.plotting import COLOURS, given_or_new, plain
@@ -117,6 +117,10 @@ class SpatialFit(CellFit[SpatialFacts]):
         log_rate = self.draws("log_rate")
         return np.asarray(_rates(log_rate[:: 1 + len(log_rate) // _TYPICAL_DRAWS]).mean(axis=0))
 
+    def _catalog_of_draws(self) -> Integers:
+        chains, draws = self.posterior["log_posterior"].shape
+        return np.tile(np.arange(draws) * self.facts.catalogs // draws, (chains, 1))
+
     def _typical_rates(self, box: Box) -> Matrix:
         return self._count_rates(box) if self.has_only_limits else self._mean_rates
 
@@ -168,8 +172,7 @@ class SpatialFit(CellFit[SpatialFacts]):
     @cached_property
     def _table(self) -> pd.DataFrame:
         if self.has_only_limits:
-            draws = self.cell_count_draws(len(self.draws("log_posterior")))
-            levels = np.percentile(draws, TABLE_PERCENTILES, axis=0)
+            levels = table_levels(self.cell_count_draws(len(self.draws("log_posterior"))))
             return self._table_of(levels, self._count_rates(None), from_counts=True)
         rows, columns = self._first_parts
         log_rate, strips = self.draws("log_rate"), []
@@ -177,7 +180,7 @@ class SpatialFit(CellFit[SpatialFacts]):
         for start, stop in pairwise(rows):
             strip = sum(_rates(log_rate[:, row]) for row in range(start, stop))
             cells = np.add.reduceat(strip, columns[:-1], axis=1)
-            strips.append(np.percentile(cells, TABLE_PERCENTILES, axis=0))
+            strips.append(table_levels(cells.T))
         return self._table_of(np.hstack(strips), self._mean_rates, from_counts=False)
 
     def _scalars(self, *others: str, waves: bool = False) -> dict[str, Array]:
@@ -235,7 +238,9 @@ class SpatialFit(CellFit[SpatialFacts]):
             facts.append(describe(self.region))
         facts += self.facts.corrections
         title = "Spatial Poisson model" if self.facts.spatial else "Poisson regression"
-        return f"{title} ({', '.join(facts)})", summary_table(self.summary()), self.warnings
+        summary = self.summary()
+        remarks = describe_budget("the total", summary["total"]) + self.warnings
+        return f"{title} ({', '.join(facts)})", summary_table(summary), remarks
 
     def plot_trace(self, ax: "Axes | None" = None, name: str = "log_posterior") -> "Axes":
         """Each chain's draws of the log posterior, or of a scalar that ``summary`` names."""

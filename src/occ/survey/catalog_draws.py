@@ -1,7 +1,8 @@
 """Catalog draws: the seam through which uncertainty about the candidates reaches the estimators."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,8 @@ from occ.survey.reliabilities import Reliability, chances_of
 
 # With this many (catalog, candidate) pairs at a time, memory holds little but the result.
 _PAIRS_AT_ONCE = 2**19
+# For each of some planets, a column of a tally and how much it adds there.
+Share = tuple[Integers, Vector | Mask]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -70,14 +73,51 @@ class Catalogs:
         """Which rows of the table lie in the region, as measured."""
         return _inside({name: self.measured(name) for name in region}, region)
 
-    def members(self, region: Box) -> tuple[Integers, Integers, dict[str, Vector]]:
-        """The catalog, the row and the coordinates of every kept candidate in the region."""
+    @property
+    def differ(self) -> bool:
+        """Whether they differ in more than their ``scales``."""
+        return bool(self.scattered) or bool((self.kept != self.kept[0]).any())
+
+    def coordinates(self, region: Box) -> dict[str, Matrix]:
+        """The values on each axis, shape (candidate,) or, if they differ, (catalog, candidate)."""
         values = {name: self.scattered.get(name, self.measured(name)) for name in region}
         for name in self.scales.keys() & region.keys():
             values[name] = values[name] * self.scales[name][:, None]
+        return values
+
+    def inside(self, region: Box) -> Mask:
+        """Which candidates each catalog keeps within the region, shape (catalog, candidate)."""
+        return self.kept & _inside(self.coordinates(region), region)
+
+    def tally(
+        self, region: Box, place: Callable[[dict[str, Vector]], Iterable[Share]], totals: Any
+    ) -> None:
+        """Add each catalog's planets in the region to its row of ``totals``.
+
+        ``place`` takes some planets' coordinates, and says which columns each adds how much to.
+        """
+        if region.keys() & {*self.scattered, *self.scales}:
+            for rows, batch in self.batches():
+                batch._tally_each_planet(region, place, totals[rows])
+            return
+        # Every catalog has its planets in the same places, so each is placed just once.
+        inside = np.flatnonzero(self.measured_inside(region))
+        for columns, shares in place({name: self.measured(name)[inside] for name in region}):
+            order = np.argsort(columns, kind="stable")
+            touched, starts = np.unique(columns[order], return_index=True)
+            for rows in _batches(len(self), len(inside)) if len(inside) else ():
+                added = self.kept[rows].take(inside[order], axis=1) * shares[order]
+                totals[rows, touched] += np.add.reduceat(added, starts, axis=1, dtype=totals.dtype)
+
+    def _tally_each_planet(
+        self, region: Box, place: Callable[[dict[str, Vector]], Iterable[Share]], totals: Any
+    ) -> None:
+        values = self.coordinates(region)
         catalog, row = np.nonzero(self.kept & _inside(values, region))
         found = {name: x[catalog, row] if x.ndim == 2 else x[row] for name, x in values.items()}
-        return catalog, row, found
+        for columns, shares in place(found):
+            sums = np.bincount(catalog * totals.shape[1] + columns, shares, totals.size)
+            totals += sums.reshape(totals.shape).astype(totals.dtype)
 
 
 def _batches(catalogs: int, candidates: int) -> list[slice]:

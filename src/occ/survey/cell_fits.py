@@ -1,11 +1,12 @@
 """Counts and exposures on a grid of cells: what the binned and the spatial estimators share."""
 
 import math
+import operator
 from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise, product
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -17,15 +18,16 @@ from numpy.typing import ArrayLike
 from occ import kernels
 from occ.support import limits
 from occ.support.errors import InputError
+from occ.support.interpolation import split_place
 from occ.support.progress import track
 from occ.support.seeds import generator
 from occ.support.types import Array, Integers, Mask, Matrix, Vector
 from occ.survey.axes import axis, check_grid
 from occ.survey.boxes import EDGE_TOLERANCE, Box, contains, describe, span
-from occ.survey.catalog_draws import Catalogs
+from occ.survey.catalog_draws import Catalogs, Share
 from occ.survey.cell_plots import plot_cells
 from occ.survey.cells import cell_index, refuse_unfindable, split_cells, two_axes
-from occ.survey.count_rates import CountedBox, mean_rates
+from occ.survey.count_rates import CountedBox, lone_part_draws, mean_rates
 from occ.survey.estimates import PERCENTILES
 from occ.survey.fits import Fit, FitFacts, is_only_a_limit
 from occ.survey.map_draws import MODE, drawn
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 
 # What a table needs of each cell's draws: its 68% interval, its median, and a 95% limit.
 TABLE_PERCENTILES = (*PERCENTILES, 95)
+_VALUES_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,21 +52,38 @@ class CellFacts(FitFacts):
     seed: int
 
 
+def table_levels(draws: Array) -> Array:
+    """The ``TABLE_PERCENTILES`` along the last axis of some draws, as a new first axis."""
+    # Sorting is vectorised, and so several times quicker than np.percentile's own search.
+    ordered = np.sort(draws, axis=-1)
+    low, share = split_place(
+        np.multiply(TABLE_PERCENTILES, (draws.shape[-1] - 1) / 100), draws.shape[-1]
+    )
+    return np.moveaxis(
+        ordered[..., low] + share * (ordered[..., low + 1] - ordered[..., low]), -1, 0
+    )
+
+
 def box_seed(seed: int | None, data: xr.Dataset) -> int:
     """The ``seed`` of the facts."""
-    return int(generator(seed, "boxes", data["counts"], data["exposure"]).integers(2**62))
+    return int(
+        generator(seed, "boxes", data["counts"].values.sum(axis=0), data["exposure"]).integers(
+            2**62
+        )
+    )
 
 
 def _count(catalogs: Catalogs, parts: Mapping[str, Vector], exposure: Matrix) -> Integers:
     """Each catalog's planets in each part, shape (catalog, x, y)."""
-    counts = np.empty((len(catalogs), *exposure.shape), np.int32)
-    for rows, batch in catalogs.batches():
-        catalog, _, found = batch.members(span(parts))
+
+    def place(found: Mapping[str, Vector]) -> list[Share]:
         cell = tuple(cell_index(edges, found[name]) for name, edges in parts.items())
         # Resampling can scatter a candidate to where it could not have been found.
-        flat = np.ravel_multi_index((catalog, *cell), counts[rows].shape)[exposure[cell] > 0]
-        counts[rows] = np.bincount(flat, minlength=counts[rows].size).reshape(counts[rows].shape)
-    return counts
+        return [(np.ravel_multi_index(cell, exposure.shape), exposure[cell] > 0)]
+
+    counts = np.zeros((len(catalogs), exposure.size), np.int32)
+    catalogs.tally(span(parts), place, counts)
+    return counts.reshape(len(catalogs), *exposure.shape)
 
 
 def tabulate(
@@ -100,11 +120,13 @@ def tabulate(
         weights = survey.map_draws.weights[: len(catalogs)]
         data["exposure_modes"] = ((MODE, *parts), survey.map.mode_exposures(parts).sum(axis=1))
         data["mode_weights"] = (("catalog", MODE), weights)
+        data = data.assign(survey.map_scores(parts, exposure, len(catalogs)))
     facts = CellFacts(
         region=region,
         planets=int(catalogs.measured_inside(region).sum()),
         corrections=catalogs.corrections,
         measured=survey.map.measured,
+        candidates_differ=catalogs.differ,
         edges={name: values.tolist() for name, values in whole.items()},
         seed=box_seed(seed, data),
     )
@@ -124,6 +146,8 @@ OwnFacts = TypeVar("OwnFacts", bound=CellFacts, covariant=True)
 
 class CellFit(Fit[OwnFacts]):
     """A fit on a grid, whose ``data`` and ``facts`` come from ``tabulate``."""
+
+    _last_counted: CountedBox | None = None
 
     @property
     def edges(self) -> dict[str, Vector]:
@@ -145,6 +169,10 @@ class CellFit(Fit[OwnFacts]):
         return self.data["counts"].to_numpy()
 
     @cached_property
+    def _drawn(self) -> Array:
+        return catalog_exposures(self.data)
+
+    @cached_property
     def _mean_counts(self) -> Matrix:
         return np.asarray(self._counts.mean(axis=0))
 
@@ -161,7 +189,12 @@ class CellFit(Fit[OwnFacts]):
         return np.asarray(np.add.reduceat(strips, columns[:-1], axis=-1))
 
     def _counted(self, box: Box) -> CountedBox:
-        return CountedBox.of(box, self._exposures, self._counts)
+        # One estimate asks several times for the same box.
+        if (last := self._last_counted) is None or last.box != box:
+            last = self._last_counted = CountedBox.of(
+                box, self._exposures, self._drawn, self._counts
+            )
+        return last
 
     def _count_draws(self, box: Box, shape: tuple[int, int]) -> Array:
         """A box's rate from its own counts alone."""
@@ -176,23 +209,41 @@ class CellFit(Fit[OwnFacts]):
         return draws.reshape(shape)
 
     def cell_count_draws(self, size: int, workers: int | None = 1) -> Array:
-        """Each cell's rate from its own counts alone, shape (draw, x, y); 0 where it is blind."""
-        boxes = self.boxes()
-        rates = np.zeros((size, len(boxes)))
+        """Each cell's rate from its own counts alone, shape (x, y, draw); 0 where it is blind."""
+        rows, columns = self._first_parts
+        parts = np.outer(np.diff(rows), np.diff(columns))
+        rates, is_seen = np.zeros((*parts.shape, size)), self.filled_shares() > 0
 
-        def draw(box: Box) -> Array:
-            return self._counted(box).draws(self.facts.seed, size)
+        def draw_box(cell: Integers) -> None:
+            sides = zip(self.facts.edges.items(), cell, strict=True)
+            box = {name: (edges[index], edges[index + 1]) for (name, edges), index in sides}
+            rates[tuple(cell)] = self._counted(box).draws(self.facts.seed, size)
 
-        with closing(kernels.map_chunks(draw, boxes, workers)) as results:
-            for index, values in enumerate(track(results, "Bins", len(boxes))):
-                rates[: len(values), index] = values
-        return rates.reshape(size, *(len(edges) - 1 for edges in self.edges.values()))
+        def draw_together(cells: Integers) -> None:
+            x, y = cells.T
+            part = slice(None), rows[x], columns[y]
+            random = generator(self.facts.seed, f"cells from {cells[0].tolist()}")
+            rates[x, y] = lone_part_draws(self._counts[part], self._drawn[part], size, random)
+
+        # A fine grid has cells of one part, and far too many to draw them one by one.
+        is_lone = (parts == 1) & (size * parts.size > _VALUES_AT_ONCE)
+        lone = np.argwhere(is_seen & is_lone)
+        jobs = [partial(draw_box, cell) for cell in np.argwhere(is_seen & ~is_lone)]
+        chunks = kernels.slices(len(lone), 1 + _VALUES_AT_ONCE // size)
+        jobs += [partial(draw_together, lone[chunk]) for chunk in chunks]
+        with closing(kernels.map_chunks(operator.call, jobs, workers)) as results:
+            list(track(results, "Bins", len(jobs)))
+        return rates
+
+    def grid_count_draws(self, size: int) -> Vector:
+        """The whole grid's rate, from its counts alone."""
+        return self._counted(self.region).draws(self.facts.seed, size)
 
     def _count_rates(self, box: Box | None) -> Matrix:
         """The mean rate of each part, by its counts, as a part of this box or else of its cell."""
         exposure = self._exposures.values
         if box is not None:
-            parts = len(self._counted(box).exposure) if contains(self.region, box) else 1
+            parts = len(self._counted(box).shares) if contains(self.region, box) else 1
             return mean_rates(self._mean_counts, exposure, parts)
         rows, columns = (np.diff(first) for first in self._first_parts)
         in_cell = self._by_cell((exposure > 0).astype(int)).repeat(rows, 0).repeat(columns, 1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from occ.support.errors import InputError
 from occ.support.types import Array
+from occ.survey.budget import Sources
 
 PERCENTILES = (16, 50, 84)
 # Explains the star that a table puts beside such an estimate.
@@ -40,6 +41,7 @@ class Estimate:
     remarks: tuple[str, ...] = ()
     extrapolated: bool = False
     is_upper_limit: bool = field(default=False, kw_only=True)
+    sources: Sources | None = field(default=None, kw_only=True)
 
     @cached_property
     def _percentiles(self) -> list[float]:
@@ -57,6 +59,18 @@ class Estimate:
     def upper(self) -> float:
         return self._percentiles[2]
 
+    @cached_property
+    def budget(self) -> dict[str, float]:
+        """What "counting", "reliability" and "completeness" add to half of the 68% interval.
+
+        They add up in quadrature. Resampled radii count under reliability. It is empty for an upper
+        limit, and for a quantity that is no estimator's.
+        """
+        if self.sources is None or self.is_upper_limit:
+            return {}
+        shares, width = self.sources.variance_shares(self.draws), (self.upper - self.lower) / 2
+        return {source: width * math.sqrt(share) for source, share in shares.items()}
+
     def interval(self, probability: float) -> tuple[float, float]:
         """The central interval that holds this share of the posterior; from 0, for a limit."""
         if not 0 < probability < 1:
@@ -73,7 +87,9 @@ class Estimate:
         entry: dict[str, Any] = {"median": self.median, "lower": self.lower, "upper": self.upper}
         if self.is_upper_limit:
             entry |= {"median": None, "upper_limit": self.interval(0.95)[1]}
-        return entry | {"extrapolated": self.extrapolated}
+        entry["extrapolated"] = self.extrapolated
+        is_pooled = self.sources is not None and self.sources.catalog.any()
+        return entry | {"budget": dict(self.budget)} if is_pooled and self.budget else entry
 
     def __float__(self) -> float:
         return self.median
@@ -89,3 +105,11 @@ def format_summary(entry: dict[str, Any]) -> str:
     if "upper_limit" in entry:
         return f"< {entry['upper_limit']:.3g} at 95%"
     return " ".join(format_interval(entry["lower"], entry["median"], entry["upper"]))
+
+
+def describe_budget(name: str, entry: dict[str, Any]) -> list[str]:
+    """A sentence on what each source adds to a summary entry, if it has more than one."""
+    if "budget" not in entry:
+        return []
+    parts = ", ".join(f"{source} {size:.2g}" for source, size in entry["budget"].items())
+    return [f"The error of {name} comes from {parts}, in quadrature."]

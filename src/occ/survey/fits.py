@@ -8,8 +8,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occ.support.types import Array, Matrix
+from occ.support.types import Array, Integers, Matrix
 from occ.survey.boxes import Box, complete_box, contains, describe
+from occ.survey.budget import Sources
 from occ.survey.estimates import PERCENTILES, Estimate
 from occ.survey.exposures import Exposures
 from occ.survey.posteriors import Facts, Posterior
@@ -45,6 +46,9 @@ class Rates(ABC):
     def _is_upper_limit(self, box: Box) -> bool:
         return False
 
+    def _sources(self) -> Sources | None:
+        return None
+
     def rate(self, **box: ArrayLike) -> Estimate:
         """Planets per star in a box, as in ``rate(period=(50, 200), radius=(1, 2))``.
 
@@ -67,6 +71,7 @@ class Rates(ABC):
             (describe(box), *self._remarks(box)),
             extrapolated=self._is_extrapolated(box),
             is_upper_limit=self._is_upper_limit(box),
+            sources=self._sources(),
         )
 
 
@@ -81,6 +86,8 @@ class FitFacts(Facts):
     corrections: tuple[str, ...] = ()
     # Where completeness was measured, on any axis along which the map may go further.
     measured: Box = field(default_factory=dict)
+    # Whether the catalogs keep other candidates, or scatter them.
+    candidates_differ: bool = True
 
 
 OwnFacts = TypeVar("OwnFacts", bound=FitFacts, covariant=True)
@@ -101,6 +108,20 @@ class Fit(Posterior[OwnFacts], Rates):
     @abstractmethod
     def _typical_rates(self, box: Box) -> Matrix:
         """The planets per star that this box's rate takes each cell of ``exposure`` to hold."""
+
+    @abstractmethod
+    def _catalog_of_draws(self) -> Integers | None:
+        """The catalog that each draw of a rate comes from, if that is known."""
+
+    def _sources(self) -> Sources | None:
+        if (catalog := self._catalog_of_draws()) is None:
+            return None
+        has_draws = "map_scores" in self.data
+        scores = (
+            self.data["map_scores"].to_numpy() if has_draws else np.empty((catalog.max() + 1, 0))
+        )
+        # With an exact map, catalogs that differ can do so only in their candidates.
+        return Sources(catalog, self.facts.candidates_differ or not has_draws, scores)
 
     def _is_unseen(self, box: Box) -> bool:
         return self._exposures.is_unseen(box, lambda: self._typical_rates(box))

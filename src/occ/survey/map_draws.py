@@ -11,19 +11,24 @@ A Dataset of the user's own may instead give ``total`` itself a dimension ``draw
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from occ.support.errors import InputError
 from occ.support.types import Array, Matrix, Vector
 
 DRAW, MODE = "draw", "mode"
+# As many as there are catalogs by default.
+DRAWS = 1000
 _MODES, _WEIGHTS = "total_modes", "mode_weights"
 # The share of the draws' variance that the modes may leave out.
 _VARIANCE_LEFT_OUT = 1e-4
 _LEAST_SHARE = 1e-3
+
+Floats = NDArray[Any]
 
 
 def principal_modes(deviations: Matrix, scale: Array | float = 1.0) -> tuple[Matrix, Matrix]:
@@ -42,11 +47,12 @@ def principal_modes(deviations: Matrix, scale: Array | float = 1.0) -> tuple[Mat
     return directions * size, directions.T @ deviations / size
 
 
-def drawn(central: Array, modes: Array, weights: Matrix) -> Array:
+def drawn(central: Floats, modes: Floats, weights: Floats) -> Floats:
     """Some draws of a map's values, or of sums of them, along a new first axis."""
-    values = central + np.tensordot(weights, modes, axes=1)
+    values: Floats = central + np.tensordot(weights, modes, axes=1)
     # The modes that were left out must not make a draw blind where the map itself sees.
-    return np.maximum(values, _LEAST_SHARE * central, out=values)
+    np.maximum(values, _LEAST_SHARE * central, out=values)
+    return values
 
 
 def with_draws(

@@ -1,5 +1,6 @@
 """Candidates and a completeness map that are known to describe the same stars."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +11,16 @@ from occ.support.columns import numbers, source_of
 from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError
 from occ.support.notes import counted, note
-from occ.support.types import Mask
+from occ.support.types import Mask, Matrix, Vector
 from occ.survey.boxes import describe
 from occ.survey.candidates import checked_candidates
 from occ.survey.catalog_draws import Catalogs, as_catalogs, draw_catalogs
-from occ.survey.completeness_map import CompletenessMap
+from occ.survey.completeness_map import NEXT_TO_NO_EXPOSURE, CompletenessMap
 from occ.survey.identity import star_keys
+from occ.survey.map_draws import principal_modes
 from occ.survey.provenance import check_sample, has_sample, score_cut_of
+
+_MOST_SCORES = 8
 
 
 def _check_score_cut(planets: pd.DataFrame, completeness: CompletenessMap) -> None:
@@ -129,6 +133,20 @@ class Survey:
     @property
     def completeness(self) -> xr.Dataset:
         return self.map.dataset
+
+    def map_scores(
+        self, parts: Mapping[str, Vector], exposure: Matrix, catalogs: int
+    ) -> xr.Dataset:
+        """For a fit's data: a few numbers that sum up each catalog's draw of the map here."""
+        if self.map_draws is None:
+            return xr.Dataset()
+        modes = self.map.mode_exposures(parts).sum(axis=1)
+        # Rates follow the relative change, but not that of the parts that are all but blind.
+        changes = (modes / (exposure + NEXT_TO_NO_EXPOSURE)).reshape(len(modes), -1)
+        root = np.asarray(np.linalg.qr(changes.T, mode="r"))
+        weights = self.map_draws.weights[:catalogs]
+        scores = principal_modes((weights - weights.mean(axis=0)) @ root.T)[0][:, :_MOST_SCORES]
+        return xr.Dataset({"map_scores": (("catalog", "score"), scores)})
 
     def __repr__(self) -> str:
         stars = "" if self.map.stars is None else f" of {counted(self.map.stars.count, 'star')}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from urllib.parse import urlencode
 
 from occ.downloads.cache import Remote
-from occ.missions.kepler.noise import CDPP_COLUMNS
+from occ.tables.catalogs import CDPP_COLUMNS
 from occ.tables.stars import LIMB_COEFFICIENTS
 
 _ARCHIVE = "https://exoplanetarchive.ipac.caltech.edu/TAP/sync"

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from occ.missions.kepler.noise import CDPP_COLUMNS
 from occ.support.columns import name_rows
 from occ.support.notes import counted
 from occ.support.types import Mask
+from occ.tables.catalogs import CDPP_COLUMNS
 from occ.tables.stars import LIMB_COEFFICIENTS
 
 # For feh and av, 0 is a measurement.
