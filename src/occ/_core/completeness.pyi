@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from occ.support.types import Array, Integers, Matrix, Vector
+from occ.support.types import Array, Integers, Matrix, Singles, Vector
 
 def transit_depth(star_radius: Vector, limb: Matrix, planet_radius: Vector) -> Matrix: ...
 def table_noise(
@@ -27,19 +27,25 @@ def block_sums(
     words: NDArray[np.uint32], blocks: Integers, weights: NDArray[np.uint32]
 ) -> NDArray[np.uint32]: ...
 def smeared_curves(
-    basis: Array,
-    rows: Integers,
-    weights: Matrix,
-    bins: Integers,
-    vetting: Matrix,
-    matrices: Array,
-    place: Vector,
+    efficiency: Array, bins: Integers, vetting: Matrix, matrices: Array, place: Vector
 ) -> Array: ...
 def sum_stars(
     depth: Matrix,
     one_sigma: Matrix,
     window: Matrix,
     probability: Matrix,
+    widening: Matrix,
     curves: Array,
     place: Matrix,
+) -> Array: ...
+def sum_histograms(
+    signal: Singles,
+    one_sigma: Singles,
+    window: Singles,
+    probability: Singles,
+    group: NDArray[np.intc],
+    curves: Singles,
+    place: Matrix,
+    step: float,
+    shifts: int,
 ) -> Array: ...

@@ -1,12 +1,14 @@
 """Completeness of many stars at once. The twin, occ.reference.completeness, has the formulas."""
 
+import math
+
 import numpy as np
 
-from libc.math cimport INFINITY, floor
+from libc.math cimport INFINITY
 from libc.stdint cimport int16_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from occ._core.vector_math cimport clamp, exp, larger, log, smaller, sqrt
+from occ._core.vector_math cimport clamp, exp, expf, larger, log, logf, smaller, sqrt, sqrtf
 
 cdef enum:
     # An efficiency curve has MES 0, then evenly spaced knots, then a tail that is even in 1 / MES.
@@ -18,8 +20,8 @@ cdef enum:
     CURVES = 4
     ROWS = 4
     CACHE_LINE = 64
-    STAR_BLOCK = 8
-    RADIUS_BLOCK = 64
+    STAR_BLOCK = 256
+    RADIUS_BLOCK = 256
     LANES = 8
 
 cdef extern from *:
@@ -31,23 +33,52 @@ cdef extern from *:
     const double FIRST_KNOT, LAST_EVEN_KNOT, KNOTS_PER_MES
 
 
-cdef inline double mix(double low, double high, double share) noexcept nogil:
+# Single precision is twice as fast, and serves a large sum. A bare number in an expression would
+# make it double again, so such code names its constants.
+ctypedef fused real:
+    float
+    double
+
+
+cdef inline real mix(real low, real high, real share) noexcept nogil:
     return low + share * (high - low)
+
+
+cdef inline real at_least(real x, real limit) noexcept nogil:
+    return x if x > limit else limit
+
+
+cdef inline real at_most(real x, real limit) noexcept nogil:
+    return x if x < limit else limit
+
+
+cdef inline real exponential(real x) noexcept nogil:
+    if real is float:
+        return expf(x)
+    else:
+        return exp(x)
+
+
+cdef inline real square_root(real x) noexcept nogil:
+    if real is float:
+        return sqrtf(x)
+    else:
+        return sqrt(x)
 
 
 cdef inline void* aligned(void* memory) noexcept nogil:
     return <void*>((<size_t>memory + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE)
 
 
-cdef aligned_empty(shape):
+cdef aligned_empty(shape, dtype=np.float64):
     """An array whose vectors do not straddle cache lines."""
-    size = np.prod(shape)
-    memory = np.empty(size + LANES)
+    size = math.prod(shape)
+    memory = np.empty(size + CACHE_LINE, dtype)
     return memory[-memory.ctypes.data % CACHE_LINE // memory.itemsize:][:size].reshape(shape)
 
 
 def transit_depth(
-    const double[::1] star_radius, const double[:, ::1] limb, const double[::1] planet_radius
+    const double[::1] star_radius, const double[:, :] limb, const double[::1] planet_radius
 ):
     cdef Py_ssize_t stars = star_radius.shape[0], radii = planet_radius.shape[0], s, r
     cdef double w0, w1, w2, w3, w4, scale, inverse, k, left, root
@@ -72,3 +103,4 @@ include "completeness_noise.pxi"
 include "completeness_checksums.pxi"
 include "completeness_curves.pxi"
 include "completeness_sum.pxi"
+include "completeness_histograms.pxi"

@@ -33,45 +33,40 @@ cdef inline void smear(Smearing* w, Py_ssize_t curves) noexcept nogil:
 
 
 def smeared_curves(
-    const double[:, :, ::1] basis,
-    const Py_ssize_t[:, ::1] rows,
-    const double[:, ::1] weights,
+    const double[:, :, ::1] efficiency,
     const Py_ssize_t[::1] bins,
     const double[:, ::1] vetting,
     const double[:, :, ::1] matrices,
     const double[::1] place,
 ):
-    cdef Py_ssize_t stars = rows.shape[0], curves = bins.shape[0]
-    cdef Py_ssize_t s, group, first, count, c, t, k, low
-    cdef double raw[KNOTS]
+    cdef Py_ssize_t stars = efficiency.shape[0], curves = bins.shape[0]
+    cdef Py_ssize_t i, s, group, first, count, c, k, m, low
     cdef double weight
     cdef const double* term
     cdef bint smearing = matrices.shape[0] > 0
+    # In this order, the next matrix is the same one or is already in the cache.
+    cdef const Py_ssize_t[::1] order = np.argsort(place)
     result = aligned_empty((stars, curves, KNOTS))
     cdef double[:, :, ::1] out = result
     cdef unsigned char[::1] memory = np.zeros(sizeof(Smearing) + CACHE_LINE, dtype=np.uint8)
     cdef Smearing* w = <Smearing*>aligned(&memory[0])
     with nogil:
-        for s in range(stars):
-            if smearing and (s == 0 or place[s] != place[s - 1]):
+        for i in range(stars):
+            s = order[i]
+            if smearing and (i == 0 or place[s] != place[order[i - 1]]):
                 low = min(<Py_ssize_t>place[s], matrices.shape[0] - 2)
-                term, weight = &matrices[low, 0, 0], place[s] - low
-                for k in range(KNOTS * KNOTS):
-                    (&w.matrix[0][0])[k] = mix(term[k], term[KNOTS * KNOTS + k], weight)
+                for k in range(KNOTS):
+                    term, weight = &matrices[low, k, 0], place[s] - low
+                    for m in range(k // LANES * LANES, KNOTS):
+                        w.matrix[k][m] = mix(term[m], term[KNOTS * KNOTS + m], weight)
             for group in range((curves + SMEAR_CURVES - 1) // SMEAR_CURVES):
                 first = group * SMEAR_CURVES
                 count = min(<Py_ssize_t>SMEAR_CURVES, curves - first)
                 for c in range(first, first + count):
-                    if c == 0 or bins[c] != bins[c - 1]:
-                        memset(raw, 0, sizeof(raw))
-                        for t in range(rows.shape[1]):
-                            term, weight = &basis[rows[s, t], bins[c], 0], weights[s, t]
-                            for k in range(KNOTS):
-                                raw[k] += weight * term[k]
                     for k in range(KNOTS):
-                        w.source[c - first][k] = clamp(raw[k], 0, 1) * vetting[c, k]
+                        w.source[c - first][k] = efficiency[s, bins[c], k] * vetting[c, k]
                 if smearing:
                     smear(w, count)
                 term = &w.sums[0][0] if smearing else &w.source[0][0]
-                memcpy(&out[s, first, 0], term, count * sizeof(raw))
+                memcpy(&out[s, first, 0], term, count * sizeof(w.sums[0]))
     return result

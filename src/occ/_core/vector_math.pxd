@@ -5,11 +5,16 @@ cdef extern from *:
     #ifdef OCC_LIBMVEC
     __attribute__((simd("notinbranch"))) double exp(double);
     __attribute__((simd("notinbranch"))) double log(double);
+    __attribute__((simd("notinbranch"))) float expf(float);
+    __attribute__((simd("notinbranch"))) float logf(float);
     #endif
     """
     double exp(double x) noexcept nogil
     double log(double x) noexcept nogil
     double sqrt(double x) noexcept nogil
+    float expf(float x) noexcept nogil
+    float logf(float x) noexcept nogil
+    float sqrtf(float x) noexcept nogil
 
 
 # Each of these is one instruction, and turns a NaN x into the limit.

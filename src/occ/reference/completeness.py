@@ -107,26 +107,15 @@ def block_sums(
 
 
 def smeared_curves(
-    basis: Array,
-    rows: Integers,
-    weights: Matrix,
-    bins: Integers,
-    vetting: Matrix,
-    matrices: Array,
-    place: Vector,
+    efficiency: Array, bins: Integers, vetting: Matrix, matrices: Array, place: Vector
 ) -> Array:
     """Detection efficiency times vetting completeness, smeared; shape (star, curve, knot).
 
-    A star's efficiency is a weighted sum of some rows of ``basis`` (row, period bin, knot).
-    Each curve has its period bin in ``bins``, and its own row of ``vetting``. If there are
-    ``matrices``, which are upper triangular, the one at the star's ``place`` then smears it.
-    Neighbouring stars with the same place share that work.
+    Each curve has its period bin of ``efficiency`` in ``bins``, and its own row of ``vetting``. If
+    there are ``matrices``, which are upper triangular, the one at the star's ``place`` then smears
+    it. Stars with the same place share that work.
     """
-    dense = np.zeros((len(rows), len(basis)))
-    np.add.at(dense, (np.arange(len(rows))[:, None], rows), weights)
-    raw = np.tensordot(dense, basis, axes=1)
-    # The tables reach 2 at high MES, so clip before vetting or the vetting loss disappears.
-    curves: Array = np.clip(raw, 0, 1).take(bins, axis=1) * vetting
+    curves: Array = efficiency.take(bins, axis=1) * vetting
     if len(matrices):
         places = np.unique(place)
         for here, low, share in zip(places, *split_place(places, len(matrices)), strict=True):
@@ -147,22 +136,55 @@ def sum_stars(
     one_sigma: Matrix,
     window: Matrix,
     probability: Matrix,
+    widening: Matrix,
     curves: Array,
     place: Matrix,
 ) -> Array:
-    """Summed detection and total completeness, shape (2, period, radius).
+    """Summed detection and total completeness, shape (layer, 2, period, radius).
 
-    The expected MES is ``depth`` (star, radius) over ``one_sigma`` (star, period). Each period
-    has a ``place`` among the star's ``curves``.
+    The expected MES is ``depth`` (star, radius) over ``one_sigma`` (star, period), and the chance
+    of a transit is ``probability`` (star, period) times ``widening`` (star, radius). Each period
+    has a ``place`` among the star's ``curves`` (star, layer, curve, knot).
     """
     stars = np.arange(len(depth))
-    lows, shares = split_place(np.broadcast_to(place, window.shape), curves.shape[1])
-    sums: Array = np.empty((2, window.shape[1], depth.shape[1]))
+    lows, shares = split_place(np.broadcast_to(place, window.shape), curves.shape[2])
+    sums: Array = np.empty((curves.shape[1], 2, window.shape[1], depth.shape[1]))
     # One period at a time keeps the (star, radius) arrays in the cache.
     for p, (low, share) in enumerate(zip(lows.T, shares.T, strict=True)):
-        curve = _mix(curves[stars, low], curves[stars, low + 1], share[:, None]).ravel()
         knot, part = split_place(_place_of_mes(depth / one_sigma[:, p, None]), len(KNOTS))
         knot += len(KNOTS) * stars[:, None]
-        efficiency = _mix(curve[knot], curve[knot + 1], part)
-        sums[:, p] = [window[:, p], window[:, p] * probability[:, p]] @ efficiency
+        transiting = np.minimum(probability[:, p, None] * widening, 1)
+        for layer, own in enumerate(curves.swapaxes(0, 1)):
+            curve = _mix(own[stars, low], own[stars, low + 1], share[:, None]).ravel()
+            efficiency = _mix(curve[knot], curve[knot + 1], part)
+            sums[layer, :, p] = window[:, p] @ efficiency, window[:, p] @ (efficiency * transiting)
+    return sums
+
+
+def sum_histograms(
+    signal: Vector,
+    one_sigma: Matrix,
+    window: Matrix,
+    probability: Matrix,
+    group: Integers,
+    curves: Array,
+    place: Matrix,
+    step: float,
+    shifts: int,
+) -> Array:
+    """As ``sum_stars``, with shifts in place of radii. This twin needs no histograms.
+
+    Each star takes its group's ``curves`` (group, layer, curve, point). It reads them at the point
+    ln(``signal`` / ``one_sigma``) / ``step``, plus the shift. Before the shift is added, that point
+    is held where every shift leaves it on the curve.
+    """
+    sums: Array = np.zeros((curves.shape[1], 2, window.shape[1], shifts))
+    points = np.arange(curves.shape[3])
+    level = np.clip(np.log(signal[:, None] / one_sigma) / step, 0, len(points) - shifts - 1)
+    lows, shares = split_place(np.broadcast_to(place, window.shape), curves.shape[2])
+    for star, p, layer in np.ndindex(*window.shape, curves.shape[1]):
+        own, low = curves[group[star], layer], lows[star, p]
+        curve = _mix(own[low], own[low + 1], shares[star, p])
+        found = window[star, p] * np.interp(level[star, p] + np.arange(shifts), points, curve)
+        sums[layer, :, p] += found, found * probability[star, p]
     return sums

@@ -12,10 +12,12 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from occ import kernels
-from occ.selection.geometry import star_sizes, transit_geometry
+from occ.selection.eccentricity import Distribution, OrbitShapes
+from occ.selection.geometry import star_sizes
 from occ.selection.orbit_axes import InstellationAxis, OrbitAxis, PeriodAxis
 from occ.selection.star_groups import StarGroups
-from occ.selection.summing import SearchedStars, sum_over_stars
+from occ.selection.summing import MapRequest, SearchedStars, sum_over_stars
+from occ.selection.transits import Transits
 from occ.support import limits
 from occ.support.columns import numbers, refuse_rows, require_columns, source_of
 from occ.support.errors import InputError, choose
@@ -24,6 +26,7 @@ from occ.survey import orbits
 from occ.survey.axes import check_grid
 from occ.survey.boxes import Range
 from occ.survey.identity import identity_table, star_keys
+from occ.survey.map_draws import with_draws
 from occ.survey.maps import measured_coordinates, point_coordinates
 from occ.survey.provenance import SCORE_CUT
 from occ.survey.star_sets import StarSet
@@ -67,9 +70,13 @@ class Search(ABC):
         has no such limits. Rates beyond them are marked as extrapolations.
     score_cut
         The cut on the candidates' score that this completeness is for; None if it suits any.
+    knows_durations
+        Whether ``detection`` allows for the planets' ``duration_factor``, or does not depend on
+        how long a transit lasts. Only then can its maps take an ``eccentricity``.
     """
 
     periods: Range | None = None
+    knows_durations = False
 
     @property
     def score_cut(self) -> float | None:
@@ -79,7 +86,8 @@ class Search(ABC):
     def detection(self, stars: pd.DataFrame, planets: pd.DataFrame) -> Vector:
         """Each planet's chance of becoming a candidate, given that it transits.
 
-        ``planets`` has ``period`` in days, ``radius`` in Earth radii, and its host's key.
+        ``planets`` has ``period`` in days, ``radius`` in Earth radii, and its host's key. It may
+        have a ``duration_factor``: the transit's duration, over that on a circular orbit.
         """
 
     @staticmethod
@@ -112,6 +120,8 @@ class Search(ABC):
         radius: ArrayLike,
         *,
         by: HostBins = None,
+        eccentricity: Distribution | None = None,
+        grazing: bool = False,
         workers: kernels.Workers = None,
         backend: kernels.Backend = "compiled",
     ) -> xr.Dataset:
@@ -126,6 +136,12 @@ class Search(ABC):
         by
             Edges on one stellar axis, as in ``{"teff": [3900, 4800, 5400, 6000]}``, to sum each
             bin apart. Every star must lie within them.
+        eccentricity
+            A scipy distribution, such as ``scipy.stats.beta(0.867, 3.03)``, which is cut off at
+            0.95. It changes both the chance and the duration of a transit. None is circular orbits.
+        grazing
+            Whether the catalog keeps grazing planets, so that a transit's chance is (R + r) / a
+            rather than R / a.
         workers
             A number of threads (None is all cores), or an Executor. The result does not depend on
             it.
@@ -135,7 +151,8 @@ class Search(ABC):
         A map with ``detection``, and ``total``, which includes the transit probability.
         """
         orbit = PeriodAxis(_grid("period", period))
-        summed = self._summed(stars, star_sizes(stars), orbit, radius, by, workers, backend)
+        request = self._request(orbit, radius, eccentricity, grazing)
+        summed = self._summed(stars, star_sizes(stars), request, by, workers, backend)
         if self.periods is None:
             return summed
         return summed.assign_coords(measured_coordinates({"period": self.periods}))
@@ -148,6 +165,8 @@ class Search(ABC):
         *,
         beyond: Beyond = "zero",
         by: HostBins = None,
+        eccentricity: Distribution | None = None,
+        grazing: bool = False,
         workers: kernels.Workers = None,
         backend: kernels.Backend = "compiled",
     ) -> xr.Dataset:
@@ -160,7 +179,8 @@ class Search(ABC):
         light = orbits.luminosity(size, numbers(stars, "teff", 1000, 1e5, noun="star"))
         points, measured = _grid("instellation", instellation), self.periods or (0, math.inf)
         orbit = InstellationAxis(points, mass, light, measured, hold)
-        return self._summed(stars, sizes, orbit, radius, by, workers, backend)
+        request = self._request(orbit, radius, eccentricity, grazing)
+        return self._summed(stars, sizes, request, by, workers, backend)
 
     def searched_stars(
         self,
@@ -176,24 +196,38 @@ class Search(ABC):
         """
         return _PlanetByPlanet(self, named(stars), *sizes)
 
+    def _request(
+        self, orbit: OrbitAxis, radius: ArrayLike, eccentricity: Distribution | None, grazing: bool
+    ) -> MapRequest:
+        if not isinstance(grazing, bool | np.bool_):
+            raise InputError(f"grazing must be True or False, not {grazing!r}.")
+        if eccentricity is not None and not self.knows_durations:
+            raise InputError(
+                f"Eccentric orbits change how long transits last, and {type(self).__name__} may "
+                'not allow for that. Have its detection multiply durations by planets["duration_'
+                'factor"], if they matter to it, and set knows_durations = True in the class.'
+            )
+        return MapRequest(orbit, _grid("radius", radius), OrbitShapes.of(eccentricity), grazing)
+
     def _summed(
         self,
         stars: pd.DataFrame,
         sizes: tuple[Vector, Vector],
-        orbit: OrbitAxis,
-        radii: ArrayLike,
+        request: MapRequest,
         by: HostBins,
         workers: kernels.Workers,
         backend: kernels.Backend,
     ) -> xr.Dataset:
-        radius, groups = _grid("radius", radii), StarGroups.of(stars, by)
+        orbit, radius, groups = request.orbit, request.radius, StarGroups.of(stars, by)
         points = len(groups) * len(orbit.points) * len(radius)
         limits.check_limit("map cells", points, limits.MAP_CELLS)
         period_ends, _ = replace(orbit, points=orbit.points[[0, -1]]).periods()
         searched = self.searched_stars(stars, sizes, period_ends, backend)
-        sums = sum_over_stars(searched, groups.members, orbit, radius, workers)
+        sums, modes, weights = sum_over_stars(searched, groups.members, request, workers)
         axes = point_coordinates(orbit.name, orbit.points) | point_coordinates("radius", radius)
         summed = groups.as_map(sums, axes)
+        if len(modes):
+            summed = with_draws(summed, modes.reshape(-1, *summed["total"].shape), weights)
         return (
             summed if self.score_cut is None else summed.assign_coords({SCORE_CUT: self.score_cut})
         )
@@ -208,26 +242,27 @@ class _PlanetByPlanet:
     radius: Vector
     mass: Vector
     stars_per_chunk = 512
-
-    def in_best_order(self, rows: Integers) -> Integers:
-        return rows
+    sums_by_histogram = False
+    draw_weights = None
 
     def take(self, rows: Integers) -> Self:
         stars, radius, mass = self.stars.take(rows), self.radius[rows], self.mass[rows]
         return replace(self, stars=stars, radius=radius, mass=mass)
 
-    def summed(self, period: Matrix, radius: Vector, weight: Matrix) -> Array:
-        count = len(self.stars)
-        probability = transit_geometry(self.radius, self.mass, period)[0]
-        period, weight = (np.broadcast_to(each, probability.shape) for each in (period, weight))
+    def summed(self, transits: Transits, radius: Vector) -> Array:
+        count, factors = len(self.stars), transits.duration_factor
+        probability = transits.geometry(self.radius, self.mass)[0]
+        widening = transits.widening(self.radius, radius)
+        period = np.broadcast_to(transits.period, probability.shape)
         planets = host_keys(self.stars, np.arange(count).repeat(len(radius)))
         planets["radius"] = np.tile(radius, count)
         sums: Array = np.empty((2, period.shape[1], len(radius)))
-        for index, periods in enumerate(period.T):
-            asked = planets.assign(period=periods.repeat(len(radius)))
+        for column, (periods, factor) in enumerate(zip(period.T, factors, strict=True)):
+            asked = planets.assign(period=periods.repeat(len(radius)), duration_factor=factor)
             chances = np.asarray(self.search.detection(self.stars, asked), dtype=np.float64)
             if chances.shape != (len(asked),) or not ((chances >= 0) & (chances <= 1)).all():
                 raise InputError("A search's detection must give each planet a chance from 0 to 1.")
-            weights = weight[:, index], weight[:, index] * probability[:, index]
-            sums[:, index] = np.array(weights) @ chances.reshape(count, len(radius))
+            found = chances.reshape(count, len(radius)) * transits.weight[:, column, None]
+            transiting = np.minimum(probability[:, column, None] * widening, 1)
+            sums[:, column] = found.sum(axis=0), (found * transiting).sum(axis=0)
         return sums

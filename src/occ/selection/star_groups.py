@@ -49,8 +49,11 @@ class StarGroups:
     @classmethod
     def of(cls, stars: pd.DataFrame, by: Mapping[str, ArrayLike] | None) -> Self:
         sample, ranges = StarSet.of(stars), stellar_ranges(stars)
+        # In the order of their IDs, so that the order of the table's rows changes no sum.
+        ids = next(iter(sample.ids.values()), None)
+        order = np.arange(len(stars)) if ids is None else np.argsort(ids, kind="stable")
         if by is None:
-            return cls(sample, ranges, [np.arange(len(stars))])
+            return cls(sample, ranges, [order])
         if not isinstance(by, Mapping) or len(by) != 1:
             raise InputError('by must give the edges of one stellar axis, as {"teff": [...]}.')
         ((name, given),) = by.items()
@@ -62,8 +65,8 @@ class StarGroups:
             noun="star",
             advice="Widen the edges, or remove these stars.",
         )
-        cell = cell_index(edges, values)
-        members: list[Integers] = [np.flatnonzero(cell == index) for index in range(len(edges) - 1)]
+        cell = cell_index(edges, values)[order]
+        members: list[Integers] = [order[cell == index] for index in range(len(edges) - 1)]
         means = [
             values[rows].mean() if len(rows) else edges[index : index + 2].mean()
             for index, rows in enumerate(members)

@@ -1,91 +1,164 @@
 """The sum of a search's completeness over its stars, in chunks that any worker can take."""
 
 import math
+from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
 
 from occ import kernels
+from occ.selection.cubic import LEAST_POINTS, cubic_at
+from occ.selection.curve_draws import fewer_modes
+from occ.selection.eccentricity import OrbitShapes
+from occ.selection.like_stars import FEW_STARS, radius_slices
 from occ.selection.orbit_axes import OrbitAxis
+from occ.selection.transits import Transits
+from occ.support import limits
 from occ.support.progress import track
 from occ.support.types import Array, Integers, Matrix, Vector
 
-# A chunk of this many (star, period, radius) cells takes a few hundredths of a second.
+# Star by star, this many (star, period, radius) cells take a few hundredths of a second.
 _CELLS_PER_CHUNK = 2**25
-# A sum over this many stars is so smooth in radius that a cubic through points this far apart in
+# The most numbers in a chunk's arrays over (star, period), and in its result.
+_STAR_PERIODS_PER_CHUNK, _SUMS_PER_CHUNK = 2**21, 2**22
+# A sum over many stars is so smooth in radius that a cubic through points this far apart in
 # ln(radius) follows it to about 1e-5 of its peak.
-_SMOOTH_STARS, _SMOOTH_STEP = 1000, 0.01
+_SMOOTH_STEP = 0.01
 
 
 class SearchedStars(Protocol):
     """Some stars as a search sees them. It is small and picklable, for a cluster's sake."""
 
     @property
-    def stars_per_chunk(self) -> int:
-        """Few enough that a chunk ends promptly."""
+    def radius(self) -> Vector:
+        """In solar radii."""
 
-    def in_best_order(self, rows: Integers) -> Integers:
-        """These stars, with those that can share work side by side."""
+    @property
+    def stars_per_chunk(self) -> int:
+        """Few enough that a chunk ends promptly, when it is summed star by star."""
+
+    @property
+    def sums_by_histogram(self) -> bool:
+        """Whether ``summed`` can also take thousands of stars at once, if they have like radii."""
+
+    @property
+    def draw_weights(self) -> Matrix | None:
+        """Shape (draw, mode), if the search has draws of its own uncertainty."""
 
     def take(self, rows: Integers) -> Self:
         """Some of the stars."""
 
-    def summed(self, period: Matrix, radius: Vector, weight: Matrix) -> Array:
-        """Their detection and total completeness, shape (2, period, radius).
+    def summed(self, transits: Transits, radius: Vector) -> Array:
+        """Their detection, their total and any modes of it, shape (layer, column, radius)."""
 
-        ``period`` and its ``weight`` have one row for each star, or one for them all.
-        """
+
+@dataclass(frozen=True)
+class MapRequest:
+    """The planets that a map is of."""
+
+    orbit: OrbitAxis
+    radius: Vector
+    shapes: OrbitShapes
+    grazing: bool
 
 
 @dataclass(frozen=True)
 class _Chunk:
-    """Some stars of one group, with all that another machine needs to sum them."""
+    """Some stars of one group at some points, with all that another machine needs to sum them."""
 
     group: int
+    points: slice
     stars: SearchedStars
-    orbit: OrbitAxis
-    radius: Vector
+    request: MapRequest
 
 
-def _sum_chunk(chunk: _Chunk) -> tuple[int, Array]:
-    period, weight = chunk.orbit.periods()
-    return chunk.group, chunk.stars.summed(period, chunk.radius, weight)
+def _sum_chunk(chunk: _Chunk) -> tuple[int, slice, Array]:
+    request = chunk.request
+    transits = Transits.on(request.orbit, request.shapes, request.grazing)
+    return (
+        chunk.group,
+        chunk.points,
+        transits.averaged(chunk.stars.summed(transits, request.radius)),
+    )
 
 
-def _computed_radii(radius: Vector, stars: int) -> Vector:
-    """The radii at which to sum: the user's own, unless a cubic through fewer serves as well."""
-    enough = 4 + math.ceil(math.log(radius[-1] / radius[0]) / _SMOOTH_STEP)
-    if stars < _SMOOTH_STARS or len(radius) < 2 * enough:
-        return radius
-    return np.geomspace(radius[0], radius[-1], enough)
+def _by_histogram(stars: SearchedStars, rows: Integers) -> bool:
+    return stars.sums_by_histogram and len(rows) > FEW_STARS
 
 
-def sum_over_stars(
+def _parts(stars: SearchedStars, rows: Integers, request: MapRequest) -> list[Integers]:
+    """One group's stars, as those that are summed together."""
+    if _by_histogram(stars, rows):
+        return [rows[part] for part in radius_slices(stars.radius[rows])]
+    columns = len(request.orbit.points) * len(request.shapes.shares)
+    size = _CELLS_PER_CHUNK // (columns * max(len(request.radius), 32))
+    size = min(stars.stars_per_chunk, max(size, 8))
+    return [rows[part] for part in kernels.slices(len(rows), size)]
+
+
+def _stretches(stars: int, layers: int, request: MapRequest) -> list[slice]:
+    """The points of the first axis, in stretches short enough to bound a chunk's memory."""
+    most = min(_STAR_PERIODS_PER_CHUNK // stars, _SUMS_PER_CHUNK // (layers * len(request.radius)))
+    return kernels.slices(len(request.orbit.points), max(most // len(request.shapes.shares), 1))
+
+
+def _computed_radii(radius: Vector) -> Vector:
+    """The radii at which to sum many stars: the user's, unless a cubic through fewer serves."""
+    enough = LEAST_POINTS + math.ceil(math.log(radius[-1] / radius[0]) / _SMOOTH_STEP)
+    return radius if len(radius) < 2 * enough else np.geomspace(radius[0], radius[-1], enough)
+
+
+def _add_up(
     stars: SearchedStars,
     groups: list[Integers],
-    orbit: OrbitAxis,
-    radius: Vector,
+    request: MapRequest,
+    layers: int,
     workers: kernels.Workers,
 ) -> Array:
-    """Each group's detection and total completeness, shape (2, group, orbit, radius)."""
-    computed = _computed_radii(radius, min(len(rows) for rows in groups))
-    size = _CELLS_PER_CHUNK // (len(orbit.points) * max(len(computed), 32))
-    size = min(stars.stars_per_chunk, max(size, 8))
-    parts = [
-        (group, rows[part])
-        for group, rows in enumerate(map(stars.in_best_order, groups))
-        for part in kernels.slices(len(rows), size)
+    """Shape (layer, group, orbit, radius)."""
+    plan = [
+        (group, rows, _stretches(len(rows), layers, request))
+        for group, members in enumerate(groups)
+        for rows in _parts(stars, members, request)
     ]
-    chunks = (_Chunk(group, stars.take(rows), orbit.take(rows), computed) for group, rows in parts)
-    sums: Array = np.zeros((2, len(groups), len(orbit.points), len(computed)))
-    # Ctrl-C between two chunks would otherwise leave the pool open while its traceback lives.
-    with closing(kernels.map_chunks(_sum_chunk, chunks, workers)) as results:
-        for group, part in track(results, "Completeness", len(parts)):
-            sums[:, group] += part
-    if computed is not radius:
-        from scipy.interpolate import PchipInterpolator
 
-        sums = PchipInterpolator(np.log(computed), sums, axis=-1)(np.log(radius))
-    return np.maximum(sums, 0, out=sums)
+    def chunks() -> Iterator[_Chunk]:
+        for group, rows, stretches in plan:
+            taken, orbit = stars.take(rows), request.orbit.take(rows)
+            for points in stretches:
+                part = replace(request, orbit=replace(orbit, points=orbit.points[points]))
+                yield _Chunk(group, points, taken, part)
+
+    sums: Array = np.zeros((layers, len(groups), len(request.orbit.points), len(request.radius)))
+    count = sum(len(stretches) for _, _, stretches in plan)
+    # Ctrl-C between two chunks would otherwise leave the pool open while its traceback lives.
+    with closing(kernels.map_chunks(_sum_chunk, chunks(), workers)) as results:
+        for group, points, part in track(results, "Completeness", count):
+            sums[:, group, points] += part
+    return sums
+
+
+@kernels.serial_blas()
+def sum_over_stars(
+    stars: SearchedStars, groups: list[Integers], request: MapRequest, workers: kernels.Workers
+) -> tuple[Array, Array, Matrix]:
+    """Each group's detection and total, shape (2, group, orbit, radius); and the total's draws.
+
+    Those are its modes, shape (mode, group, orbit, radius), and their weights (draw, mode).
+    """
+    weights = np.empty((0, 0)) if stars.draw_weights is None else stars.draw_weights
+    radius, layers = request.radius, 2 + weights.shape[1]
+    cells = len(groups) * len(request.orbit.points) * len(radius)
+    limits.check_limit("map cells x modes of the draws", cells * layers, limits.ARRAY_VALUES)
+    is_smooth = all(_by_histogram(stars, rows) for rows in groups if len(rows))
+    computed = _computed_radii(radius) if is_smooth else radius
+    sums = _add_up(stars, groups, replace(request, radius=computed), layers, workers)
+    maps, modes = sums[:2], sums[2:]
+    if len(modes):
+        weights, modes = fewer_modes(maps[1], modes, weights)
+    if computed is not radius:
+        place = np.log(radius / radius[0]) / math.log(computed[1] / computed[0])
+        maps, modes = cubic_at(maps, place), cubic_at(modes, place)
+    return np.maximum(maps, 0, out=maps), modes, weights

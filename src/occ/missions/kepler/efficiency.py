@@ -1,12 +1,10 @@
-"""Detection efficiency against expected MES, before vetting and smearing.
-
-Both models have one form: a star's curves are a weighted sum of a few rows of a shared basis.
-"""
+"""Detection efficiency against expected MES, before vetting and smearing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -15,8 +13,7 @@ from scipy.special import gammainc
 from occ._core.knots import KNOTS
 from occ.missions.kepler.noise import observing_time
 from occ.missions.kepler.public_files import fetch
-from occ.selection.geometry import CUT_ADVICE
-from occ.support.columns import numbers
+from occ.selection.geometry import star_values
 from occ.support.interpolation import place_in, split_place
 from occ.support.notes import counted, note
 from occ.support.types import Array, Integers, Matrix, Vector
@@ -33,13 +30,14 @@ DR25_FILES = (
 _TYPICAL_SHORT_SLOPE = -0.62
 
 
-@dataclass(frozen=True)
-class Efficiency:
-    """``basis`` is (row, period bin, knot); ``rows`` and ``weights`` are (star, term)."""
+class Efficiency(Protocol):
+    """The efficiency of some stars."""
 
-    basis: Array
-    rows: Integers
-    weights: Matrix
+    def take(self, stars: Integers) -> Self:
+        """The same model, for some of its stars."""
+
+    def curves(self, group: Integers) -> Array:
+        """The curves of each group of like stars, shape (group, period bin, knot)."""
 
 
 def gamma_curve(mes: Vector) -> Vector:
@@ -47,10 +45,21 @@ def gamma_curve(mes: Vector) -> Vector:
     return np.asarray(0.940 * gammainc(30.87, mes / 0.271), dtype=np.float64)
 
 
-def gamma_efficiency(stars: pd.DataFrame, long_slope: Vector) -> Efficiency:
+@dataclass(frozen=True)
+class GammaEfficiency:
     """One curve for every star and period."""
-    basis = np.tile(gamma_curve(KNOTS), (1, len(PERIOD_STEPS) + 1, 1))
-    return Efficiency(basis, np.zeros((len(stars), 1), np.intp), np.ones((len(stars), 1)))
+
+    curve: Vector
+
+    @classmethod
+    def of(cls, stars: pd.DataFrame, long_slope: Vector) -> Self:
+        return cls(gamma_curve(KNOTS))
+
+    def take(self, stars: Integers) -> Self:
+        return self
+
+    def curves(self, group: Integers) -> Array:
+        return np.tile(self.curve, (group.max() + 1, len(PERIOD_STEPS) + 1, 1))
 
 
 def _bracket(grid: Vector, values: Vector) -> tuple[Integers, Vector]:
@@ -92,36 +101,75 @@ def _dr25_basis(base_path: Path, slope_path: Path, fit_path: Path) -> tuple[Arra
     return basis, radii + slopes
 
 
-def dr25_efficiency(stars: pd.DataFrame, long_slope: Vector) -> Efficiency:
-    """The per-star model of Burke & Catanzarite (2017, KSCI-19111)."""
-    basis, (radii, long_slopes, short_slopes) = _dr25_basis(*map(fetch, DR25_FILES))
-    if "cdppslpshrt" in stars:
-        short_slope = numbers(stars, "cdppslpshrt", noun="star", advice=CUT_ADVICE)
-    else:
-        short_slope = np.full(len(stars), _TYPICAL_SHORT_SLOPE)
-        note(
-            f"The table has no cdppslpshrt, so the dwarfs' typical {_TYPICAL_SHORT_SLOPE} is "
-            f"assumed for {counted(len(stars), 'star')}."
+@dataclass(frozen=True)
+class DR25Efficiency:
+    """The per-star model of Burke & Catanzarite (2017, KSCI-19111).
+
+    A star's curves are a weighted sum of a few rows of ``basis`` (row, period bin, knot), which is
+    tabulated at the radii, long slopes and short slopes in ``axes``.
+    """
+
+    basis: Array
+    axes: list[Vector]
+    radius: Vector
+    long_slope: Vector
+    short_slope: Vector
+    days_observed: Vector
+
+    @classmethod
+    def of(cls, stars: pd.DataFrame, long_slope: Vector) -> Self:
+        basis, axes = _dr25_basis(*map(fetch, DR25_FILES))
+        if "cdppslpshrt" in stars:
+            short_slope = star_values(stars, "cdppslpshrt")
+        else:
+            short_slope = np.broadcast_to(_TYPICAL_SHORT_SLOPE, len(stars))
+            note(
+                f"The table has no cdppslpshrt, so the dwarfs' typical {_TYPICAL_SHORT_SLOPE} is "
+                f"assumed for {counted(len(stars), 'star')}."
+            )
+        span, duty = observing_time(stars)
+        return cls(basis, axes, star_values(stars, "radius"), long_slope, short_slope, span * duty)
+
+    def take(self, stars: Integers) -> Self:
+        return replace(
+            self,
+            radius=self.radius[stars],
+            long_slope=self.long_slope[stars],
+            short_slope=self.short_slope[stars],
+            days_observed=self.days_observed[stars],
         )
-    i, larger = _bracket(radii, np.clip(numbers(stars, "radius"), 0.1, 1.25))
-    j, steeper = _bracket(long_slopes, long_slope)
-    k, shorter = _bracket(short_slopes, np.clip(short_slope, -0.8, 1.2))
-    corner = 1 + len(radii) + j * len(short_slopes) + k
-    span, duty = observing_time(stars)
-    terms = [
-        (np.zeros_like(i), span * duty),
-        (1 + i, 1 - larger),
-        (2 + i, larger),
-        (corner, (1 - steeper) * (1 - shorter)),
-        (corner + 1, (1 - steeper) * shorter),
-        (corner + len(short_slopes), steeper * (1 - shorter)),
-        (corner + len(short_slopes) + 1, steeper * shorter),
-    ]
-    rows, weights = zip(*terms, strict=True)
-    return Efficiency(basis, np.column_stack(rows), np.column_stack(weights))
+
+    def curves(self, group: Integers) -> Array:
+        sizes = np.bincount(group)
+        weights = np.zeros(len(sizes) * len(self.basis))
+        first_row = group * len(self.basis)
+        for row, weight in self._terms():
+            np.add.at(weights, first_row + row, weight)
+        means = weights.reshape(len(sizes), -1) / sizes[:, None]
+        is_used = means.any(axis=0)
+        raw = np.tensordot(means[:, is_used], self.basis[is_used], axes=1)
+        # The tables reach 2 at high MES, so clip before vetting or the vetting loss disappears.
+        return np.clip(raw, 0, 1, out=raw)
+
+    def _terms(self) -> list[tuple[Integers, Vector]]:
+        """Pairs of a row of the basis and its weight, with an entry for each star."""
+        radii, long_slopes, short_slopes = self.axes
+        i, larger = _bracket(radii, np.clip(self.radius, 0.1, 1.25))
+        j, steeper = _bracket(long_slopes, self.long_slope)
+        k, shorter = _bracket(short_slopes, np.clip(self.short_slope, -0.8, 1.2))
+        corner = 1 + len(radii) + j * len(short_slopes) + k
+        return [
+            (np.zeros_like(i), self.days_observed),
+            (1 + i, 1 - larger),
+            (2 + i, larger),
+            (corner, (1 - steeper) * (1 - shorter)),
+            (corner + 1, (1 - steeper) * shorter),
+            (corner + len(short_slopes), steeper * (1 - shorter)),
+            (corner + len(short_slopes) + 1, steeper * shorter),
+        ]
 
 
 EFFICIENCY_MODELS: dict[str, Callable[[pd.DataFrame, Vector], Efficiency]] = {
-    "dr25": dr25_efficiency,
-    "gamma": gamma_efficiency,
+    "dr25": DR25Efficiency.of,
+    "gamma": GammaEfficiency.of,
 }

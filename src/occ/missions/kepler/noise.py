@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from occ import kernels
-from occ.selection.geometry import CUT_ADVICE
-from occ.support.columns import numbers, require_columns
+from occ.selection.geometry import star_values
+from occ.selection.like_stars import MOST_IN_SLICE
+from occ.support.columns import require_columns
 from occ.support.interpolation import place_in
 from occ.support.notes import counted, note
 from occ.support.types import Integers, Matrix, Vector
@@ -27,7 +28,7 @@ class Noise(Protocol):
 
     @property
     def stars_per_chunk(self) -> int:
-        """Few enough that a chunk ends promptly."""
+        """The most that can be read at once, if a chunk is to end promptly."""
 
     def take(self, stars: Integers | slice) -> Self:
         """The same source, for some of its stars."""
@@ -35,7 +36,10 @@ class Noise(Protocol):
     def at(
         self, period: Matrix, duration: Matrix, backend: kernels.Backend
     ) -> tuple[Matrix, Matrix]:
-        """The one-sigma depth in ppm, and the window, shape (star, period)."""
+        """The one-sigma depth in ppm, and the window, shape (star, period).
+
+        Single precision is enough, if ``duration`` has no more.
+        """
 
 
 def duration_place(duration: Matrix) -> Matrix:
@@ -46,23 +50,24 @@ def duration_place(duration: Matrix) -> Matrix:
 def observing_time(stars: pd.DataFrame) -> tuple[Vector, Vector]:
     """Each star's data span in days, and the share of it that was observed."""
     return (
-        numbers(stars, "dataspan", 0, 1e5, positive=True, noun="star", advice=CUT_ADVICE),
-        numbers(stars, "dutycycle", 0, 1, positive=True, noun="star", advice=CUT_ADVICE),
+        star_values(stars, "dataspan", 0, 1e5, positive=True),
+        star_values(stars, "dutycycle", 0, 1, positive=True),
     )
 
 
-def _cdpp(stars: pd.DataFrame, columns: Sequence[str]) -> Matrix:
+def _cdpp(stars: pd.DataFrame, columns: Sequence[str]) -> list[Vector]:
     require_columns(stars, columns)
-    values = [numbers(stars, c, positive=True, noun="star", advice=CUT_ADVICE) for c in columns]
-    return np.array(values).T.copy()
+    return [star_values(stars, c, positive=True) for c in columns]
 
 
 def long_slope(stars: pd.DataFrame) -> Vector:
     """The slope of log CDPP against log duration from 7.5 to 15 hours."""
     if "cdppslplong" in stars:
-        return numbers(stars, "cdppslplong", noun="star", advice=CUT_ADVICE)
+        return star_values(stars, "cdppslplong")
     centred = np.log(DURATIONS[_LONG]) - np.log(DURATIONS[_LONG]).mean()
-    slope: Vector = np.log(_cdpp(stars, CDPP_COLUMNS[_LONG])) @ centred / (centred @ centred)
+    slope: Vector = np.zeros(len(stars))
+    for cdpp, weight in zip(_cdpp(stars, CDPP_COLUMNS[_LONG]), centred, strict=True):
+        slope += np.log(cdpp) * (weight / (centred @ centred))
     note(
         "The table has no cdppslplong, so it is computed from the CDPP of "
         f"{counted(len(stars), 'star')}."
@@ -74,22 +79,29 @@ def long_slope(stars: pd.DataFrame) -> Vector:
 class TableNoise:
     """Noise from the CDPP, the data span and the duty cycle."""
 
-    cdpp: Matrix
+    cdpp: list[Vector]
     span: Vector
     duty: Vector
-    stars_per_chunk = 512
+    stars_per_chunk = MOST_IN_SLICE
 
     @classmethod
     def of(cls, stars: pd.DataFrame) -> Self:
         return cls(_cdpp(stars, CDPP_COLUMNS), *observing_time(stars))
 
     def take(self, stars: Integers | slice) -> Self:
-        return type(self)(self.cdpp[stars], self.span[stars], self.duty[stars])
+        return type(self)([cdpp[stars] for cdpp in self.cdpp], self.span[stars], self.duty[stars])
 
     def at(
         self, period: Matrix, duration: Matrix, backend: kernels.Backend
     ) -> tuple[Matrix, Matrix]:
+        precision = duration.dtype
         one_sigma, window = kernels.load("completeness", backend).table_noise(
-            self.cdpp, DURATIONS, self.span, self.duty, period, duration, _THREE_TRANSIT_WEIGHT
+            np.array(self.cdpp, precision).T,
+            DURATIONS,
+            self.span.astype(precision),
+            self.duty.astype(precision),
+            np.asfortranarray(period, precision),
+            np.asfortranarray(duration),
+            _THREE_TRANSIT_WEIGHT,
         )
         return one_sigma, window

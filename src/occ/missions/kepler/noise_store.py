@@ -51,6 +51,7 @@ from occ.missions.kepler.noise_files import (
     sample_tables,
     star_ids,
 )
+from occ.selection.like_stars import MOST_IN_SLICE
 from occ.support.columns import refuse_rows
 from occ.support.errors import InputError
 from occ.support.export import write_text
@@ -330,7 +331,7 @@ class StoredNoise:
     rows: Integers
     kepids: Integers
     checksums: Checksums | None
-    stars_per_chunk = 512
+    stars_per_chunk = MOST_IN_SLICE
 
     @classmethod
     def of(cls, stars: pd.DataFrame, store: Store) -> Self:
@@ -350,7 +351,7 @@ class StoredNoise:
     ) -> tuple[Matrix, Matrix]:
         fine_place, coarse_place = place_in(_FINE, period), place_in(_COARSE, period)
         places = [fine_place, coarse_place, duration_place(duration)]
-        level, window = np.empty((2, *duration.shape))
+        level, window = np.empty_like(duration), np.empty_like(duration)
         last = np.empty((len(self.rows), 1))
         for part, records in self._checked(_blocks_needed(fine_place, coarse_place), backend):
             # A single row of places serves every star.

@@ -10,10 +10,14 @@ from numpy.typing import ArrayLike
 from occ import kernels
 from occ.missions.kepler import smearing
 from occ.missions.kepler.efficiency import EFFICIENCY_MODELS, SEARCHED_PERIODS
-from occ.missions.kepler.searched_stars import CurvePeriods, KeplerStars
+from occ.missions.kepler.searched_stars import KeplerStars
 from occ.missions.kepler.vetting.published import RateLike, score_cut_for, vetting_function
+from occ.missions.kepler.vetting.rate_fit import RateFit
+from occ.missions.kepler.vetting_curves import VettingCurves
+from occ.selection.eccentricity import Distribution
 from occ.selection.geometry import star_sizes
 from occ.selection.search import Beyond, HostBins, Search
+from occ.support import limits
 from occ.support.columns import numbers
 from occ.support.errors import InputError, choose
 from occ.support.files import PathLike
@@ -21,6 +25,7 @@ from occ.support.types import Integers, Matrix, Vector
 
 # The least MES that the pipeline reports.
 THRESHOLD = 7.1
+VETTING_DRAWS = 1000
 
 
 @dataclass(frozen=True)
@@ -37,19 +42,25 @@ class KeplerSearch(Search):
         Whether to average over impact parameters, rather than use their mean MES.
     noise
         None for the table's columns, a folder of the archive's FITS files, or a noise store.
+    vetting_draws
+        If ``vetting`` is a fit, a map carries this many draws of its posterior, and the rates'
+        intervals then allow for them. 0 leaves them out.
     """
 
     efficiency: str = "dr25"
     vetting: str | RateLike | None = "bryson2020"
     smear: bool = True
     noise: PathLike | None = None
+    vetting_draws: int = VETTING_DRAWS
     periods = SEARCHED_PERIODS
+    knows_durations = True
 
     def __post_init__(self) -> None:
         choose("efficiency", self.efficiency, EFFICIENCY_MODELS)
         vetting_function(self.vetting)
         if not isinstance(self.smear, bool | np.bool_):
             raise InputError(f"smear must be True or False, not {self.smear!r}.")
+        limits.check_count("vetting_draws", self.vetting_draws, limits.CATALOGS, least=0)
 
     @property
     def score_cut(self) -> float | None:
@@ -63,7 +74,7 @@ class KeplerSearch(Search):
         backend: kernels.Backend,
     ) -> KeplerStars:
         vetting = vetting_function(self.vetting, backend)
-        curves = CurvePeriods.covering(periods.min(), periods.max(), vetting)
+        curves = VettingCurves.covering(periods.min(), periods.max(), vetting)
         return KeplerStars.of(
             stars, sizes, self.efficiency, curves, self.smear, self.noise, backend
         )
@@ -77,19 +88,26 @@ class KeplerSearch(Search):
     ) -> KeplerStars:
         searched = self._prepared(stars, sizes, period_ends, backend)
         searched.note_uncalibrated(period_ends.max(axis=1))
+        if isinstance(self.vetting, RateFit) and self.vetting_draws:
+            drawn = searched.vetting.with_draws(self.vetting, self.vetting_draws, backend)
+            return replace(searched, vetting=drawn)
         return searched
 
     def _hosts(
         self, stars: pd.DataFrame, planets: pd.DataFrame, backend: kernels.Backend
-    ) -> tuple[KeplerStars, Vector, Vector]:
-        """Each planet's host, period and radius. Only the hosts need have every column."""
+    ) -> tuple[KeplerStars, Vector, Vector, Vector]:
+        """Each planet's host, period, radius and duration factor. Only hosts need every column."""
         period, radius = (
             numbers(planets, name, positive=True, noun="planet") for name in ("period", "radius")
         )
+        factor = np.ones(len(planets))
+        if "duration_factor" in planets:
+            factor = numbers(planets, "duration_factor", positive=True, noun="planet")
         rows: Integers
         rows, host = np.unique(self.host_rows(stars, planets), return_inverse=True)
         hosts = stars.take(rows)
-        return self._prepared(hosts, star_sizes(hosts), period, backend).take(host), period, radius
+        prepared = self._prepared(hosts, star_sizes(hosts), period, backend)
+        return prepared.take(host), period, radius, factor
 
     def detection(
         self, stars: pd.DataFrame, planets: pd.DataFrame, *, backend: kernels.Backend = "compiled"
@@ -98,13 +116,14 @@ class KeplerSearch(Search):
 
         ``planets`` has ``period`` in days, ``radius`` in Earth radii, and its host's key. The
         chance is the mean over impact parameters, unless a column ``expected_mes`` fixes that.
+        A column ``duration_factor`` gives each transit's duration, over that on a circular orbit.
         """
         if not len(planets):
             return np.empty(0)
-        hosts, period, radius = self._hosts(stars, planets, backend)
+        hosts, period, radius, factor = self._hosts(stars, planets, backend)
         has_mes = "expected_mes" in planets
         mes = numbers(planets, "expected_mes", 0, noun="planet") if has_mes else None
-        return hosts.detection(period, radius, mes)
+        return hosts.detection(period, radius, factor, mes)
 
     def observe(
         self, stars: pd.DataFrame, planets: pd.DataFrame, random: np.random.Generator
@@ -112,12 +131,12 @@ class KeplerSearch(Search):
         """The TCEs among some transiting planets, with each one's ``mes`` and ``passed``."""
         if not len(planets):
             return planets.assign(mes=0.0, passed=True)
-        hosts, period, radius = self._hosts(stars, planets, "compiled")
+        hosts, period, radius, factor = self._hosts(stars, planets, "compiled")
         if self.smear:
             share = random.beta(*smearing.beta_shapes(hosts.slope))
         else:
             share = smearing.mean_share(hosts.slope)
-        expected = share * hosts.signal(period, radius)[0]
+        expected = share * hosts.signal(period, radius, factor)[0]
         planets = planets.assign(expected_mes=expected)
         # One number decides both steps, since the vetter sees only what the pipeline found.
         luck = random.random(len(planets))
@@ -139,6 +158,9 @@ def summed_completeness(
     backend: kernels.Backend = "compiled",
     *,
     by: HostBins = None,
+    eccentricity: Distribution | None = None,
+    grazing: bool = False,
+    vetting_draws: int = VETTING_DRAWS,
 ) -> xr.Dataset:
     """Kepler's chance of finding a planet at each period and radius, summed over the stars.
 
@@ -150,20 +172,34 @@ def summed_completeness(
         A table from ``read_stars``. With one row, the map is that star's own completeness.
     period, radius
         Rising grid points, in days and Earth radii. ``completeness_grid`` makes good ones.
-    efficiency, vetting, smear, noise
+    efficiency, vetting, smear, noise, vetting_draws
         As for ``KeplerSearch``.
     workers
         A number of threads (None is all cores), or an Executor. The result does not depend on it.
     by
         Edges on one stellar axis, as in ``{"teff": [3900, 4800, 5400, 6000]}``, to sum each bin
         apart. Every star must lie within them.
+    eccentricity
+        A scipy distribution, such as ``scipy.stats.beta(0.867, 3.03)``, which is cut off at 0.95.
+        It changes both the chance and the duration of a transit. None is circular orbits.
+    grazing
+        Whether the catalog keeps grazing planets, so that a transit's chance is (R + r) / a rather
+        than R / a.
 
     Returns
     -------
     A map with ``detection``, and ``total``, which includes the transit probability.
     """
-    search = KeplerSearch(efficiency, vetting, smear, noise)
-    return search.completeness(stars, period, radius, by=by, workers=workers, backend=backend)
+    return KeplerSearch(efficiency, vetting, smear, noise, vetting_draws).completeness(
+        stars,
+        period,
+        radius,
+        by=by,
+        eccentricity=eccentricity,
+        grazing=grazing,
+        workers=workers,
+        backend=backend,
+    )
 
 
 def instellation_completeness(
@@ -179,12 +215,23 @@ def instellation_completeness(
     *,
     by: HostBins = None,
     beyond: Beyond = "zero",
+    eccentricity: Distribution | None = None,
+    grazing: bool = False,
+    vetting_draws: int = VETTING_DRAWS,
 ) -> xr.Dataset:
     """As ``summed_completeness``, over instellation (the Earth's is 1) in place of period.
 
     Completeness was not measured ``beyond`` 500 days. Bryson et al. (2021) take it once as "zero"
     there, and once as "constant".
     """
-    return KeplerSearch(efficiency, vetting, smear, noise).instellation_completeness(
-        stars, instellation, radius, beyond=beyond, by=by, workers=workers, backend=backend
+    return KeplerSearch(efficiency, vetting, smear, noise, vetting_draws).instellation_completeness(
+        stars,
+        instellation,
+        radius,
+        beyond=beyond,
+        by=by,
+        eccentricity=eccentricity,
+        grazing=grazing,
+        workers=workers,
+        backend=backend,
     )

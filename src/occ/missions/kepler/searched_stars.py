@@ -8,24 +8,22 @@ import numpy as np
 import pandas as pd
 
 from occ import kernels
-from occ._core.knots import EVEN_KNOTS, KNOTS
+from occ._core.knots import KNOTS, knot_place
 from occ.missions.kepler import smearing
-from occ.missions.kepler.efficiency import (
-    EFFICIENCY_MODELS,
-    PERIOD_STEPS,
-    SEARCHED_PERIODS,
-    Efficiency,
-)
+from occ.missions.kepler.efficiency import EFFICIENCY_MODELS, SEARCHED_PERIODS, Efficiency
 from occ.missions.kepler.limb_coefficients import limb_darkening
 from occ.missions.kepler.noise import DURATIONS, Noise, TableNoise, long_slope
 from occ.missions.kepler.noise_files import FileNoise
 from occ.missions.kepler.noise_store import Store, StoredNoise
-from occ.missions.kepler.vetting.published import CheckedRate
+from occ.missions.kepler.vetting_curves import VettingCurves
 from occ.selection.geometry import transit_geometry
+from occ.selection.like_stars import FEW_IN_SLICE, MOST_IN_SLICE
+from occ.selection.signal_sum import sum_signals
+from occ.selection.transits import Transits
 from occ.support.constants import EARTH_RADII_PER_SOLAR_RADIUS
 from occ.support.errors import InputError
 from occ.support.files import PathLike
-from occ.support.interpolation import place_in, split_place
+from occ.support.interpolation import split_place
 from occ.support.notes import counted, note
 from occ.support.types import Array, Integers, Matrix, Vector
 
@@ -33,40 +31,10 @@ _LARGEST_CALIBRATED_STAR = 1.35
 # The pipeline's expected MES over depth / one-sigma depth (Burke & Catanzarite 2017).
 _MES_CORRECTION = 1.003
 _PLANETS_AT_ONCE = 512
-# Vetting completeness is interpolated between these periods, and held beyond them. The paper's
-# functions are smooth; a user's own may not be.
-_SMOOTH_VETTING_PERIODS = np.r_[0.1, np.arange(50.0, 2001, 50)]
-_OWN_VETTING_PERIODS = np.geomspace(0.1, 2000, 200)
-
-
-@dataclass(frozen=True)
-class CurvePeriods:
-    """The periods at which each star gets an efficiency curve; others lie between two of them.
-
-    Each step in efficiency has a curve on both sides, so that no interpolation crosses it.
-    """
-
-    periods: Vector
-    vetting: Matrix
-
-    @classmethod
-    def covering(cls, shortest: float, longest: float, vetting: CheckedRate | None) -> Self:
-        smooth = vetting is None or vetting.is_smooth
-        periods = _SMOOTH_VETTING_PERIODS if smooth else _OWN_VETTING_PERIODS
-        periods = np.union1d(periods, [PERIOD_STEPS, np.nextafter(PERIOD_STEPS, 0)])
-        first = int(np.clip(np.searchsorted(periods, shortest, "right") - 1, 0, len(periods) - 2))
-        periods = periods[first : max(int(np.searchsorted(periods, longest)) + 1, first + 2)]
-        if vetting is None:
-            return cls(periods, np.ones((len(periods), len(KNOTS))))
-        # Nothing is detected at MES 0, so a function need not be defined there.
-        return cls(periods, vetting(periods[:, None], np.maximum(KNOTS, KNOTS[1])))
-
-    @property
-    def bins(self) -> Integers:
-        return np.searchsorted(PERIOD_STEPS, self.periods, side="right")
-
-    def place(self, period: Matrix) -> Matrix:
-        return place_in(self.periods, period)
+# Stars of one radius have like curves if their long slopes are this close.
+_LIKE_SLOPES = 0.05
+# Each takes 768 bytes, and is made for every star of a chunk that is summed star by star.
+_CURVES_AT_ONCE = 2**15
 
 
 def _noise_source(stars: pd.DataFrame, noise: PathLike | None) -> Noise:
@@ -85,11 +53,11 @@ class KeplerStars:
 
     radius: Vector
     mass: Vector
-    limb: Matrix
+    limb: list[Vector]
     slope: Vector
     efficiency: Efficiency
     noise: Noise
-    curve_periods: CurvePeriods
+    vetting: VettingCurves
     smear: bool
     backend: kernels.Backend
 
@@ -99,7 +67,7 @@ class KeplerStars:
         stars: pd.DataFrame,
         sizes: tuple[Vector, Vector],
         efficiency: str,
-        curve_periods: CurvePeriods,
+        vetting: VettingCurves,
         smear: bool,
         noise: PathLike | None,
         backend: kernels.Backend,
@@ -109,26 +77,34 @@ class KeplerStars:
         source = _noise_source(stars, noise)
         if smear:
             smearing.smearing_matrices()  # Once here, rather than once in each thread.
-        return cls(*sizes, limb, slope, model, source, curve_periods, smear, backend)
+        return cls(*sizes, limb, slope, model, source, vetting, smear, backend)
+
+    @property
+    def sums_by_histogram(self) -> bool:
+        return self.backend != "numpy" and self.noise.stars_per_chunk >= MOST_IN_SLICE
 
     @property
     def stars_per_chunk(self) -> int:
-        return self.noise.stars_per_chunk
+        most = _PLANETS_AT_ONCE if self.backend == "numpy" else FEW_IN_SLICE
+        return min(most, self.noise.stars_per_chunk, _CURVES_AT_ONCE // len(self.vetting.bins) + 1)
 
-    def in_best_order(self, rows: Integers) -> Integers:
-        """Stars with one slope share a smearing matrix, so they go together."""
-        return rows[np.argsort(self.slope[rows], kind="stable")]
+    @property
+    def draw_weights(self) -> Matrix | None:
+        return self.vetting.draw_weights
+
+    @property
+    def curve_class(self) -> Integers:
+        return ((self.slope - smearing.SLOPES[0]) / _LIKE_SLOPES).astype(np.intp)
 
     def take(self, rows: Integers) -> Self:
         """Some of the stars."""
-        shared = self.efficiency
         return replace(
             self,
             radius=self.radius[rows],
             mass=self.mass[rows],
-            limb=self.limb[rows],
+            limb=[coefficient[rows] for coefficient in self.limb],
             slope=self.slope[rows],
-            efficiency=Efficiency(shared.basis, shared.rows[rows], shared.weights[rows]),
+            efficiency=self.efficiency.take(rows),
             noise=self.noise.take(rows),
         )
 
@@ -148,71 +124,78 @@ class KeplerStars:
                 routine=slow < 0.05 * len(self.radius),
             )
 
-    def _depth(self, star_radius: Vector, radius: Vector) -> Matrix:
-        """The central depth that gives the expected MES, in ppm, shape (star, radius)."""
-        solar = radius / EARTH_RADII_PER_SOLAR_RADIUS
+    def _central_depth(self, rows: Integers, star_radius: Vector, radius: Vector) -> Matrix:
+        """The depth that gives a central transit's expected MES, in ppm, shape (row, radius)."""
+        limb = np.array([coefficient[rows] for coefficient in self.limb]).T
         kernel = kernels.load("completeness", self.backend)
-        depth: Matrix = kernel.transit_depth(star_radius, self.limb, solar)
+        depth: Matrix = kernel.transit_depth(
+            star_radius, limb, radius / EARTH_RADII_PER_SOLAR_RADIUS
+        )
         return _MES_CORRECTION * depth
 
-    def _noise_at(self, period: Matrix, duration: Matrix) -> tuple[Matrix, Matrix]:
+    def depth(self, rows: Integers, radius: Vector) -> Matrix:
+        """The depth at which the curves are read, shape (row, radius)."""
+        central = self._central_depth(rows, self.radius[rows], radius)
+        return central if self.smear else central * smearing.mean_share(self.slope[rows])[:, None]
+
+    def noise_at(self, period: Matrix, duration: Matrix) -> tuple[Matrix, Matrix]:
         """The one-sigma depth, and the chance that the search had enough transits to go on."""
         one_sigma, window = self.noise.at(period, duration, self.backend)
-        return one_sigma, window * (period >= SEARCHED_PERIODS[0])
+        if period.min() < SEARCHED_PERIODS[0]:
+            window *= period >= SEARCHED_PERIODS[0]
+        return one_sigma, window
 
-    def _curves(self, *, smear: bool) -> Array:
-        """Efficiency times vetting against MES, shape (star, curve period, knot)."""
-        model = self.efficiency
-        curves: Array = kernels.load("completeness", self.backend).smeared_curves(
-            model.basis,
-            model.rows,
-            model.weights,
-            self.curve_periods.bins,
-            self.curve_periods.vetting,
-            smearing.smearing_matrices() if smear else np.empty((0, 0, 0)),
-            smearing.matrix_place(self.slope),
+    def curves(self, group: Integers) -> Array:
+        """Each group's mean efficiency times vetting, shape (group, layer, curve period, knot)."""
+        kernel, sizes = kernels.load("completeness", self.backend), np.bincount(group)
+        curves: Array = kernel.smeared_curves(
+            self.efficiency.curves(group),
+            self.vetting.bins,
+            self.vetting.layers.reshape(-1, len(KNOTS)),
+            smearing.smearing_matrices() if self.smear else np.empty((0, 0, 0)),
+            smearing.matrix_place(np.bincount(group, self.slope) / sizes),
         )
-        return curves
+        return curves.reshape(len(sizes), *self.vetting.layers.shape)
 
-    def summed(self, period: Matrix, radius: Vector, weight: Matrix) -> Array:
-        """Detection and total completeness, shape (2, period, radius)."""
-        probability, duration = transit_geometry(self.radius, self.mass, period)
-        one_sigma, window = self._noise_at(period, duration)
-        window *= weight
-        depth = self._depth(self.radius, radius)
-        if not self.smear:
-            depth *= smearing.mean_share(self.slope)[:, None]
-        curves, place = self._curves(smear=self.smear), self.curve_periods.place(period)
-        kernel = kernels.load("completeness", self.backend)
-        sums: Array = kernel.sum_stars(depth, one_sigma, window, probability, curves, place)
-        return sums
+    def curve_place(self, period: Matrix) -> Matrix:
+        return self.vetting.place(period)
 
-    def signal(self, period: Vector, radius: Vector) -> tuple[Vector, Vector]:
-        """A central transit's expected MES, and its window, for one planet of each star."""
-        periods = np.ascontiguousarray(period[:, None])
-        one_sigma, window = self._noise_at(
-            periods, transit_geometry(self.radius, self.mass, periods)[1]
+    def summed(self, transits: Transits, radius: Vector) -> Array:
+        return sum_signals(self, transits, radius)
+
+    def signal(self, period: Vector, radius: Vector, factor: Vector) -> tuple[Vector, Vector]:
+        """A central transit's expected MES, and its window, for one planet of each star.
+
+        The transit lasts ``factor`` times as long as on a circular orbit.
+        """
+        periods = period[:, None]
+        _, duration = transit_geometry(
+            self.radius, self.mass, periods, duration_factor=factor[:, None]
         )
+        one_sigma, window = self.noise_at(periods, duration)
         # Depth depends only on the ratio of the radii, so each star is scaled to its own planet.
-        depth = self._depth(self.radius / radius, np.ones(1))
+        depth = self._central_depth(np.arange(len(radius)), self.radius / radius, np.ones(1))
         return (depth / one_sigma)[:, 0], window[:, 0]
 
-    def detection(self, period: Vector, radius: Vector, own_mes: Vector | None) -> Vector:
+    @kernels.serial_blas()
+    def detection(
+        self, period: Vector, radius: Vector, factor: Vector, own_mes: Vector | None
+    ) -> Vector:
         """The chance of finding one planet of each star, whose own expected MES may be known."""
-        mes, window = self.signal(period, radius)
+        mes, window = self.signal(period, radius, factor)
         if own_mes is not None:
             mes = own_mes
         elif not self.smear:
             mes = mes * smearing.mean_share(self.slope)
-        curve, later = split_place(
-            self.curve_periods.place(period), len(self.curve_periods.periods)
-        )
+        stars = replace(self, smear=self.smear and own_mes is None)
+        curve, later = split_place(self.vetting.place(period), len(self.vetting.periods))
         knot, higher = split_place(knot_place(mes), len(KNOTS))
         efficiency = np.empty(len(mes))
-        order = self.in_best_order(np.arange(len(mes)))
+        # Stars with one slope share a smearing matrix, so they go together.
+        order = np.argsort(self.slope, kind="stable")
         for rows in (order[part] for part in kernels.slices(len(mes), _PLANETS_AT_ONCE)):
-            curves = self.take(rows)._curves(smear=self.smear and own_mes is None)
             planet = np.arange(len(rows))
+            curves = stars.take(rows).curves(planet)[:, 0]
             at_period = _between(
                 curves[planet, curve[rows]], curves[planet, curve[rows] + 1], later[rows, None]
             )
@@ -224,12 +207,3 @@ class KeplerStars:
 
 def _between(low: Array, high: Array, share: Array) -> Array:
     return low + share * (high - low)
-
-
-def knot_place(mes: Vector) -> Vector:
-    """Each MES's place among the knots, whose tail is even in 1 / MES."""
-    last_even = EVEN_KNOTS[-1]
-    in_tail = len(EVEN_KNOTS) + place_in(
-        -1 / KNOTS[len(EVEN_KNOTS) :], -1 / np.maximum(mes, last_even)
-    )
-    return np.where(mes > last_even, in_tail, place_in(KNOTS, mes))

@@ -1,0 +1,173 @@
+"""The fast sum, for any search whose efficiency is a curve in depth over noise (the MES).
+
+A star's ln MES is a term for the star and the period, plus one for the planet's size. So stars
+with like curves can go into one histogram at each period, and need not be visited for each radius.
+"""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from occ import kernels
+from occ._core.knots import KNOTS, knot_place
+from occ.selection.cubic import LEAST_POINTS, cubic_at
+from occ.selection.like_stars import FEW_IN_SLICE, LONE_STARS, groups_in_slice
+from occ.selection.transits import Transits
+from occ.support.interpolation import split_place
+from occ.support.types import Array, Integers, Matrix, Singles, Vector
+
+# The width of a histogram's bins, in ln MES.
+_STEP = 0.045
+# Floors that keep logarithms finite and histograms short. Nothing so weak is ever found.
+_LEAST_DEPTH, _LEAST_MES = 1e-9, 1e-6
+_TYPICAL_STARS = 32
+
+
+class SignalStars(Protocol):
+    """Some stars whose detection is a window, times a curve read at depth / one-sigma depth.
+
+    Curves are linear between the MES of ``KNOTS``, and between a few periods. They come in layers:
+    the curve itself, then any modes of its uncertainty.
+    """
+
+    @property
+    def radius(self) -> Vector: ...
+
+    @property
+    def mass(self) -> Vector: ...
+
+    @property
+    def backend(self) -> kernels.Backend: ...
+
+    @property
+    def curve_class(self) -> Integers:
+        """A small number from 0, which stars of one radius share only if their curves are alike."""
+
+    def depth(self, rows: Integers, radius: Vector) -> Matrix:
+        """For some of the stars, in ppm, shape (row, radius)."""
+
+    def noise_at(self, period: Matrix, duration: Matrix) -> tuple[Matrix, Matrix]:
+        """The one-sigma depth and the window, each as precise as ``duration`` and of its shape."""
+
+    def curves(self, group: Integers) -> Array:
+        """The mean over the stars of each group, shape (group, layer, period, knot)."""
+
+    def curve_place(self, period: Matrix) -> Matrix:
+        """Each period as a fractional index into those of the curves."""
+
+
+class _Cells(NamedTuple):
+    """Arrays over (star, column). The ``place`` among the curves may have one row for all."""
+
+    one_sigma: Matrix
+    window: Matrix
+    probability: Matrix
+    place: Matrix
+
+
+def sum_signals(stars: SignalStars, transits: Transits, radius: Vector) -> Array:
+    """Detection, total and the total's modes, shape (layer, column, radius).
+
+    More than a few stars must be one of ``radius_slices``, unless the backend is the reference.
+    """
+    is_exact = stars.backend == "numpy" or len(stars.radius) <= FEW_IN_SLICE
+    precision = np.float64 if is_exact else np.float32
+    probability, duration = transits.geometry(stars.radius, stars.mass, precision)
+    one_sigma, window = stars.noise_at(transits.period, duration)
+    if (transits.weight != 1).any():
+        window *= transits.weight
+    cells = _Cells(one_sigma, window, probability, stars.curve_place(transits.period))
+    if is_exact:
+        rows = np.arange(len(stars.radius))
+        sums = _star_by_star(stars, rows, stars.curves(rows), cells, transits, radius)
+    else:
+        sums = _by_histogram(stars, cells, transits, radius)
+    return np.concatenate([sums[0], sums[1:, 1]])
+
+
+def _star_by_star(
+    stars: SignalStars,
+    rows: Integers,
+    curves: Array,
+    cells: _Cells,
+    transits: Transits,
+    radius: Vector,
+) -> Array:
+    """The sum over the stars in these rows, shape (layer, detection or total, column, radius)."""
+    sums: Array = kernels.load("completeness", stars.backend).sum_stars(
+        stars.depth(rows, radius),
+        cells.one_sigma[rows].astype(np.float64),
+        cells.window[rows].astype(np.float64),
+        cells.probability[rows].astype(np.float64),
+        transits.widening(stars.radius[rows], radius),
+        curves,
+        cells.place if len(cells.place) == 1 else cells.place[rows],
+    )
+    return sums
+
+
+def _by_histogram(stars: SignalStars, cells: _Cells, transits: Transits, radius: Vector) -> Array:
+    """As ``_star_by_star``, for one whole slice of stars. It writes over the window."""
+    # The histograms are of the smallest planet, and the others are shifts from it.
+    smallest = np.maximum(stars.depth(np.arange(len(stars.radius)), radius[:1])[:, 0], _LEAST_DEPTH)
+    log_growth = _log_growth(stars, radius)
+    log_weakest = np.maximum(
+        np.log(smallest / cells.one_sigma.max(axis=1)), math.log(_LEAST_MES) - log_growth.max()
+    )
+    group = groups_in_slice(log_weakest, stars.curve_class)
+    curves = stars.curves(group)
+
+    lone = np.flatnonzero(group < LONE_STARS)
+    sums = _star_by_star(stars, lone, curves[group[lone]], cells, transits, radius)
+    cells.window[lone] = 0
+
+    log_first, log_last = min(log_weakest.min(), 0), math.log(KNOTS[-1])
+    bins = 2 + math.ceil((log_last - log_first) / _STEP)
+    shifts = LEAST_POINTS + int(log_growth.max() / _STEP)
+    shifted = kernels.load("completeness", stars.backend).sum_histograms(
+        (smallest / math.exp(log_first)).astype(np.float32),
+        np.asfortranarray(cells.one_sigma),
+        np.asfortranarray(cells.window),
+        np.asfortranarray(cells.probability),
+        np.maximum(group - LONE_STARS, 0).astype(np.intc),
+        _even_in_log(curves[LONE_STARS:], log_first, bins + shifts),
+        np.asfortranarray(cells.place),
+        _STEP,
+        shifts,
+    )
+    grouped = cubic_at(shifted, log_growth / _STEP)
+    if transits.grazing:
+        grouped[:, 1] *= _mean_widening(stars, transits, radius, cells.probability)
+    return sums + grouped
+
+
+def _log_growth(stars: SignalStars, radius: Vector) -> Vector:
+    """ln of each planet's depth over the smallest one's, for typical stars."""
+    typical = np.linspace(0, len(stars.radius) - 1, _TYPICAL_STARS).astype(np.intp)
+    logs = np.log(np.maximum(stars.depth(typical, radius), _LEAST_DEPTH)).mean(axis=0)
+    growth: Vector = np.maximum(logs - logs[0], 0)
+    return growth
+
+
+def _even_in_log(curves: Array, log_first: float, points: int) -> Singles:
+    """The curves at points that are one step apart in ln MES."""
+    mes = np.exp(log_first + _STEP * np.arange(-1, points + 1))
+    low, share = split_place(knot_place(mes), len(KNOTS))
+    reading = np.zeros((len(KNOTS), points), np.float32)
+    # Sharing each star between two points blurs a curve by 1/12 of its second difference, on
+    # average. Taking that off beforehand is worth far more than narrower bins.
+    for neighbour, weight in enumerate([-1 / 12, 14 / 12, -1 / 12]):
+        near = slice(neighbour, neighbour + points)
+        reading[low[near], np.arange(points)] += weight * (1 - share[near])
+        reading[low[near] + 1, np.arange(points)] += weight * share[near]
+    table = curves.reshape(-1, len(KNOTS)).astype(np.float32) @ reading
+    return table.reshape(*curves.shape[:-1], points)
+
+
+def _mean_widening(
+    stars: SignalStars, transits: Transits, radius: Vector, probability: Matrix
+) -> Matrix:
+    """The factor by which grazing planets add to a slice's total, shape (column, radius)."""
+    widening = transits.widening(stars.radius.mean(keepdims=True), radius)
+    return np.minimum(widening, 1 / probability.mean(axis=0)[:, None])
