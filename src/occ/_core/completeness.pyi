@@ -19,12 +19,16 @@ def stored_noise(
     rows: Integers,
     fine_place: Matrix,
     coarse_place: Matrix,
-    duration_place: Matrix,
+    durations: Vector,
+    duration: Matrix,
     steps: Vector,
     blind: int,
-) -> tuple[Matrix, Matrix]: ...
+    words: NDArray[np.uint32],
+    blocks: Integers,
+    weights: NDArray[np.uint32],
+) -> tuple[Matrix, Matrix, NDArray[np.uint32]]: ...
 def block_sums(
-    words: NDArray[np.uint32], blocks: Integers, weights: NDArray[np.uint32]
+    words: NDArray[np.uint32], rows: Integers, blocks: Integers, weights: NDArray[np.uint32]
 ) -> NDArray[np.uint32]: ...
 def smeared_curves(
     efficiency: Array, bins: Integers, vetting: Matrix, matrices: Array, place: Vector

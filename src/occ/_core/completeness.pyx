@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from cython cimport view
 from libc.stdint cimport int16_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
@@ -100,7 +100,7 @@ def transit_depth(
 
 
 include "completeness_noise.pxi"
-include "completeness_checksums.pxi"
+include "completeness_store.pxi"
 include "completeness_curves.pxi"
 include "completeness_sum.pxi"
 include "completeness_histograms.pxi"

@@ -1,4 +1,4 @@
-# The one-sigma depth and the window, from the stellar table or from a noise store.
+# The one-sigma depth and the window, from the stellar table.
 
 cdef inline real lost_share(real transits, real seen, real three_lost) noexcept nogil:
     """The chance of seeing too few transits, over that of missing all but three given ones."""
@@ -113,50 +113,3 @@ def table_noise(
                 for s in range(count):
                     out[first + s, p, 0] = noise[s] / square_root(transits[s])
     return result[..., 0], result[..., 1]
-
-
-def stored_noise(
-    const uint16_t[:, :, :] fine,
-    const int16_t[:, :, :, :] coarse,
-    const Py_ssize_t[::1] rows,
-    const double[:, ::1] fine_place,
-    const double[:, ::1] coarse_place,
-    const double[:, ::1] duration_place,
-    const double[::1] steps,
-    int blind,
-):
-    cdef Py_ssize_t stars = duration_place.shape[0], periods = duration_place.shape[1]
-    cdef Py_ssize_t s, p, q, d, i, j, row, at
-    cdef double along, across, shared
-    result = np.empty((2, stars, periods))
-    cdef double[:, :, ::1] out = result
-    # The two neighbouring durations' log one-sigma depths, and the longer one's weight.
-    cdef double[:, ::1] work = np.empty((3, periods))
-    cdef double value[2][2]
-    with nogil:
-        for s in range(stars):
-            row, at = rows[s], s if fine_place.shape[0] > 1 else 0
-            for p in range(periods):
-                i = min(<Py_ssize_t>fine_place[at, p], fine.shape[1] - 2)
-                j = min(<Py_ssize_t>coarse_place[at, p], coarse.shape[1] - 2)
-                d = min(<Py_ssize_t>duration_place[s, p], coarse.shape[2] - 2)
-                along, across = fine_place[at, p] - i, coarse_place[at, p] - j
-                work[2, p] = duration_place[s, p] - d
-                for q in range(2):
-                    shared = steps[q] * mix[double](fine[row, i, q], fine[row, i + 1, q], along)
-                    value[q][0] = shared + steps[2 + q] * mix[double](
-                        coarse[row, j, d, q], coarse[row, j + 1, d, q], across
-                    )
-                    value[q][1] = shared + steps[2 + q] * mix[double](
-                        coarse[row, j, d + 1, q], coarse[row, j + 1, d + 1, q], across
-                    )
-                work[0, p], work[1, p] = value[0][0], value[0][1]
-                out[1, s, p] = clamp(mix(value[1][0], value[1][1], work[2, p]), 0, 1)
-                j += across > 0.5
-                if (coarse[row, j, d, 1] == blind and work[2, p] < 1) or (
-                    coarse[row, j, d + 1, 1] == blind and work[2, p] > 0
-                ):
-                    out[1, s, p] = 0
-            for p in range(periods):
-                out[0, s, p] = mix(exp(work[0, p]), exp(work[1, p]), work[2, p])
-    return result[0], result[1]

@@ -39,11 +39,7 @@ cython_args = [
   '-X', 'wraparound=False,cdivision=True,autotestdict=False,auto_pickle=False',
 ]
 
-foreach name : ['cpu', 'reading']
-  py.extension_module(
-    name, name + '.pyx', cython_args: cython_args, install: true, subdir: 'occ/_core',
-  )
-endforeach
+py.extension_module('cpu', 'cpu.pyx', cython_args: cython_args, install: true, subdir: 'occ/_core')
 
 foreach kernel : kernels
   foreach suffix, cpu_args : builds

@@ -64,19 +64,25 @@ def stored_noise(
     rows: Integers,
     fine_place: Matrix,
     coarse_place: Matrix,
-    duration_place: Matrix,
+    durations: Vector,
+    duration: Matrix,
     steps: Vector,
     blind: int,
-) -> tuple[Matrix, Matrix]:
+    words: NDArray[np.uint32],
+    blocks: Integers,
+    weights: NDArray[np.uint32],
+) -> tuple[Matrix, Matrix, NDArray[np.uint32]]:
     """The two quantities of a noise store's rows, shape (star, period); the first is unlogged.
 
     Each is ``fine`` (row, period, quantity) plus ``coarse`` (row, period, duration, quantity), in
     units of ``steps``. The window is 0 where the nearest coarse window is ``blind``.
+
+    Last come the rows' ``block_sums``, so that a record need be fetched from memory only once.
     """
     row = rows[:, None]
     i, along = split_place(fine_place, fine.shape[1])
     j, across = split_place(coarse_place, coarse.shape[1])
-    d, longer = split_place(duration_place, coarse.shape[2])
+    d, longer = split_place(place_in(durations, duration), len(durations))
     shared = _mix(steps[:2] * fine[row, i], steps[:2] * fine[row, i + 1], along[..., None])
     short, long = (
         shared
@@ -87,21 +93,22 @@ def stored_noise(
     unseen = (coarse[row, nearest, d, 1] == blind) & (longer < 1)
     unseen |= (coarse[row, nearest, d + 1, 1] == blind) & (longer > 0)
     window = np.where(unseen, 0, np.clip(_mix(short[..., 1], long[..., 1], longer), 0, 1))
-    return _mix(np.exp(short[..., 0]), np.exp(long[..., 0]), longer), window
+    level = _mix(np.exp(short[..., 0]), np.exp(long[..., 0]), longer)
+    return level, window, block_sums(words, rows, blocks, weights)
 
 
 def block_sums(
-    words: NDArray[np.uint32], blocks: Integers, weights: NDArray[np.uint32]
+    words: NDArray[np.uint32], rows: Integers, blocks: Integers, weights: NDArray[np.uint32]
 ) -> NDArray[np.uint32]:
-    """A weighted sum, modulo 2^32, of some blocks of each row of ``words``; shape (row, block).
+    """A weighted sum, modulo 2^32, of some blocks of some rows of ``words``; shape (row, block).
 
     A block is as long as ``weights``, but a row's last may be shorter. Each word's upper half is
     first mixed into its lower, or else changes to the top bits of two words would cancel.
     """
     size = len(weights)
-    sums = np.empty((len(words), len(blocks)), np.uint32)
+    sums = np.empty((len(rows), len(blocks)), np.uint32)
     for column, block in enumerate(blocks):
-        part = words[:, block * size : (block + 1) * size]
+        part = words[rows, block * size : (block + 1) * size]
         sums[:, column] = (part ^ (part >> 16)) @ weights[: part.shape[1]]
     return sums
 

@@ -8,7 +8,6 @@ from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammainc
 
 from occ._core.knots import KNOTS
 from occ.missions.kepler.noise import observing_time
@@ -42,6 +41,8 @@ class Efficiency(Protocol):
 
 def gamma_curve(mes: Vector) -> Vector:
     """The mean efficiency of Christiansen (2017, KSCI-19110)."""
+    from scipy.special import gammainc
+
     return np.asarray(0.940 * gammainc(30.87, mes / 0.271), dtype=np.float64)
 
 

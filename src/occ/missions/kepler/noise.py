@@ -11,7 +11,6 @@ from occ import kernels
 from occ.selection.geometry import star_values
 from occ.selection.like_stars import MOST_IN_SLICE
 from occ.support.columns import require_columns
-from occ.support.interpolation import place_in
 from occ.support.notes import counted, note
 from occ.support.types import Integers, Matrix, Vector
 from occ.tables.catalogs import CDPP_COLUMNS, KEPLER_DURATIONS
@@ -30,7 +29,7 @@ class Noise(Protocol):
     def stars_per_chunk(self) -> int:
         """The most that can be read at once, if a chunk is to end promptly."""
 
-    def take(self, stars: Integers | slice) -> Self:
+    def take(self, stars: Integers) -> Self:
         """The same source, for some of its stars."""
 
     def at(
@@ -40,11 +39,6 @@ class Noise(Protocol):
 
         Single precision is enough, if ``duration`` has no more.
         """
-
-
-def duration_place(duration: Matrix) -> Matrix:
-    """Each duration as a fractional index into the searched ones, held at the ends."""
-    return place_in(DURATIONS, duration)
 
 
 def observing_time(stars: pd.DataFrame) -> tuple[Vector, Vector]:
@@ -88,7 +82,7 @@ class TableNoise:
     def of(cls, stars: pd.DataFrame) -> Self:
         return cls(_cdpp(stars, CDPP_COLUMNS), *observing_time(stars))
 
-    def take(self, stars: Integers | slice) -> Self:
+    def take(self, stars: Integers) -> Self:
         return type(self)([cdpp[stars] for cdpp in self.cdpp], self.span[stars], self.duty[stars])
 
     def at(

@@ -20,7 +20,7 @@ Checksums = NDArray[np.uint32]
 _BLOCK_BYTES = 512
 _BLOCK_WORDS = _BLOCK_BYTES // 4
 # Odd weights lose no bit of a word, and unequal ones see words that change places.
-_WORD_WEIGHTS = np.arange(1, 2 * _BLOCK_WORDS, 2, dtype=np.uint32) * np.uint32(0x9E3779B1)
+WORD_WEIGHTS = np.arange(1, 2 * _BLOCK_WORDS, 2, dtype=np.uint32) * np.uint32(0x9E3779B1)
 _STAR_WEIGHT = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -32,21 +32,10 @@ def blocks_holding(spans: Iterable[tuple[int, int]]) -> Integers:
     return np.array(sorted(blocks), np.intp)
 
 
-def spans_of(blocks: Integers, record_size: int) -> Integers:
-    """The (start, stop) bytes of each unbroken run of these blocks, shape (run, 2)."""
-    chosen = blocks.tolist()
-    firsts = [block for block in chosen if block - 1 not in chosen]
-    ends = [block + 1 for block in chosen if block + 1 not in chosen]
-    spans: Integers = np.minimum(np.column_stack([firsts, ends]) * _BLOCK_BYTES, record_size)
-    return spans
-
-
-def block_sums(
-    records: Records, blocks: Integers, backend: kernels.Backend = "compiled"
-) -> Checksums:
-    """The part of each checksum that comes from the record, shape (record, block)."""
-    kernel = kernels.load("completeness", backend)
-    sums: Checksums = kernel.block_sums(_words(records), blocks, _WORD_WEIGHTS)
+def block_sums(records: Records, rows: Integers, blocks: Integers) -> Checksums:
+    """The part of each checksum that comes from the record, shape (row, block)."""
+    kernel = kernels.load("completeness", "compiled")
+    sums: Checksums = kernel.block_sums(words_of(records), rows, blocks, WORD_WEIGHTS)
     return sums
 
 
@@ -55,15 +44,16 @@ def star_sums(kepids: Integers) -> Checksums:
     return (kepids[:, None].astype(np.uint64) * _STAR_WEIGHT >> 32).astype(np.uint32)
 
 
-def has_zeroed_block(records: Records, blocks: Integers, backend: kernels.Backend) -> Mask:
-    """Whether any of these blocks of each record is all zeros."""
-    zeroed = np.zeros(len(records), bool)
+def has_zeroed_block(records: Records, rows: Integers, blocks: Integers, sums: Checksums) -> Mask:
+    """Whether any of these blocks, whose ``block_sums`` are given, is all zeros in each row."""
+    zeroed = np.zeros(len(rows), bool)
     # Zeros sum to zero, but so does one other block in four billion.
-    for row, column in zip(*np.nonzero(block_sums(records, blocks, backend) == 0), strict=True):
+    for index, column in np.argwhere(sums == 0):
         start = blocks[column] * _BLOCK_WORDS
-        zeroed[row] |= not _words(records)[row, start : start + _BLOCK_WORDS].any()
+        zeroed[index] |= not words_of(records)[rows[index], start : start + _BLOCK_WORDS].any()
     return zeroed
 
 
-def _words(records: Records) -> NDArray[np.uint32]:
+def words_of(records: Records) -> NDArray[np.uint32]:
+    """The records as 32-bit words, shape (record, word)."""
     return records.view(np.uint32).reshape(len(records), records.itemsize // 4)

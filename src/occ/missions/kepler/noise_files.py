@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from occ import kernels
-from occ.missions.kepler.noise import DURATIONS, duration_place
+from occ.missions.kepler.noise import DURATIONS
 from occ.support.columns import numbers, refuse_rows
 from occ.support.errors import InputError
+from occ.support.interpolation import place_in
 from occ.support.notes import own_warning_filters
 from occ.support.types import Integers, Matrix, Vector
 
@@ -104,14 +105,13 @@ class FileNoise:
         refuse_rows(stars, absent, problem, noun="star", advice=NO_DATA_ADVICE)
         return cls([tuple(files[name] for name in pair) for pair in names])
 
-    def take(self, stars: Integers | slice) -> Self:
-        chosen = self.pairs[stars] if isinstance(stars, slice) else [self.pairs[i] for i in stars]
-        return type(self)(chosen)
+    def take(self, stars: Integers) -> Self:
+        return type(self)([self.pairs[star] for star in stars])
 
     def at(
         self, period: Matrix, duration: Matrix, backend: kernels.Backend
     ) -> tuple[Matrix, Matrix]:
-        period, place = np.broadcast_to(period, duration.shape), duration_place(duration)
+        period, place = np.broadcast_to(period, duration.shape), place_in(DURATIONS, duration)
         one_sigma, window = np.zeros((2, *duration.shape))
         for star, pair in enumerate(self.pairs):
             depths, windows = map(read_tables, pair, VALUE_COLUMNS)

@@ -24,25 +24,27 @@ only plain damage, such as zeros. Packing checks whole records, and turns format
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from occ import kernels
-from occ._core.reading import read_rows
-from occ.missions.kepler.noise import DURATIONS, duration_place
+from occ.missions.kepler.noise import DURATIONS
 from occ.missions.kepler.noise_checksums import (
+    WORD_WEIGHTS,
     Checksums,
     Records,
     block_sums,
     blocks_holding,
     has_zeroed_block,
-    spans_of,
     star_sums,
+    words_of,
 )
 from occ.missions.kepler.noise_files import (
     NO_DATA_ADVICE,
@@ -79,8 +81,8 @@ _STEPS = np.array([2.5e-4, 1 / 65535, 1.25e-4, 1 / 32000])
 _BLIND = -32768
 
 _OFFSETS = {name: field[1] for name, field in (RECORD.fields or {}).items()}
-# Few enough to stay in the processor's cache while they are read, checked and used.
-_RECORDS_AT_ONCE = 64
+# Few enough that Ctrl-C acts promptly, even if they must come from a slow disk.
+_RECORDS_AT_ONCE = 512
 _MEND_ADVICE = "Pack these stars into it again (occ pack), which mends it, or copy the store again."
 _FINE_DURATION = 9
 _SAMPLES = np.interp(np.arange(2 * len(_FINE) - 1) / 2, range(len(_FINE)), _FINE)
@@ -138,29 +140,17 @@ def _blocks_needed(fine_place: Matrix, coarse_place: Matrix) -> Integers:
     return blocks_holding(spans)
 
 
-def _checksums(records: Records, kepids: Integers) -> Checksums:
-    """Of every block of these stars' records."""
-    return block_sums(records, _ALL_BLOCKS) + star_sums(kepids)
+def _checksums(records: Records, rows: Integers, kepids: Integers) -> Checksums:
+    """Of every block of the records in these rows, which are of these stars."""
+    return block_sums(records, rows, _ALL_BLOCKS) + star_sums(kepids)
 
 
-def _plainly_damaged(
-    records: Records, blocks: Integers, backend: kernels.Backend = "compiled"
-) -> Mask:
+def _plainly_damaged(records: Records, rows: Integers, blocks: Integers, sums: Checksums) -> Mask:
     """What can be seen without checksums: a block of zeros, or an impossible last period."""
-    last = records["last_period"]
+    last = records["last_period"][rows]
     possible = np.isfinite(last) & (last > 0)
-    damaged: Mask = ~possible | has_zeroed_block(records, blocks, backend)
+    damaged: Mask = ~possible | has_zeroed_block(records, rows, blocks, sums)
     return damaged
-
-
-def _look_up(
-    records: Records, places: list[Matrix], backend: kernels.Backend
-) -> tuple[Matrix, Matrix]:
-    """The two quantities at some places among the fine periods, coarse periods and durations."""
-    level, window = kernels.load("completeness", backend).stored_noise(
-        records["fine"], records["coarse"], np.arange(len(records)), *places, _STEPS, _BLIND
-    )
-    return level, window
 
 
 @dataclass(frozen=True)
@@ -202,38 +192,21 @@ class Store:
 
     def stored_checksums(self) -> Checksums:
         """Those of the listed records, shape (record, block). Only format 2 has them."""
-        count = self._count()
-        if self._size("checksums.bin") < count * _CHECKSUMS.itemsize:
-            raise self.refusal("checksums.bin is missing or cut short")
-        return np.frombuffer(self._read("checksums.bin"), _CHECKSUMS, count)
+        return self._mapped("checksums.bin", _CHECKSUMS, self._count())
 
-    def batches(
-        self, rows: Integers, blocks: Integers = _ALL_BLOCKS
-    ) -> Iterator[tuple[slice, Records]]:
-        """Each slice of ``rows`` with its records, which the next batch writes over.
-
-        Only these blocks of a record are read; the rest of it means nothing.
-        """
-        memory = np.empty((min(len(rows), _RECORDS_AT_ONCE), RECORD.itemsize), np.uint8)
-        spans = spans_of(blocks, RECORD.itemsize)
-        try:
-            with (self.folder / "records.bin").open("rb", buffering=0) as file:
-                for part in kernels.slices(len(rows), _RECORDS_AT_ONCE):
-                    batch = memory[: part.stop - part.start]
-                    read_rows(file.fileno(), rows[part], spans, batch)
-                    yield part, batch.view(RECORD)[:, 0]
-        except (FileNotFoundError, EOFError):
-            raise self.refusal("records.bin is missing or cut short") from None
-        except OSError as error:
-            raise self._not_whole(f"records.bin: {error.strerror}") from None
+    def records(self, rows: Integers) -> Records:
+        """The records up to the last of these rows."""
+        return self._mapped("records.bin", RECORD, int(rows.max(initial=-1)) + 1)
 
     def damaged(self, rows: Integers) -> Mask:
         """Whether each of these records fails any of its checksums."""
         kepids, stored = self.kepids()[rows], self.stored_checksums()[rows]
         # A zeroed star would match a zeroed record with a zeroed checksum.
         damaged: Mask = kepids <= 0
-        for part, records in self.batches(rows):
-            damaged[part] |= (_checksums(records, kepids[part]) != stored[part]).any(axis=1)
+        records = self.records(rows)
+        for part in kernels.slices(len(rows), _RECORDS_AT_ONCE):
+            found = _checksums(records, rows[part], kepids[part])
+            damaged[part] |= (found != stored[part]).any(axis=1)
         return damaged
 
     def refusal(self, cause: str) -> InputError:
@@ -257,7 +230,7 @@ class Store:
         """Add stars to a prepared store, writing over what an interrupted call left unlisted."""
         count = self._count()
         kepids, joined = np.array(list(records), _KEPID), b"".join(records.values())
-        sums = _checksums(np.frombuffer(joined, RECORD), kepids)
+        sums = _checksums(np.frombuffer(joined, RECORD), np.arange(len(kepids)), kepids)
         for name, width, content in [
             ("records.bin", RECORD.itemsize, joined),
             ("checksums.bin", _CHECKSUMS.itemsize, sums.tobytes()),
@@ -274,9 +247,12 @@ class Store:
         kepids = self.kepids()
         sums = np.empty((len(kepids), len(_ALL_BLOCKS)), np.uint32)
         damaged = pd.Index(kepids).duplicated(keep=False)
-        for part, records in self.batches(np.arange(len(kepids))):
-            sums[part] = _checksums(records, kepids[part])
-            damaged[part] |= _plainly_damaged(records, _ALL_BLOCKS)
+        rows = np.arange(len(kepids))
+        records = self.records(rows)
+        for part in kernels.slices(len(rows), _RECORDS_AT_ONCE):
+            sums[part] = block_sums(records, rows[part], _ALL_BLOCKS)
+            damaged[part] |= _plainly_damaged(records, rows[part], _ALL_BLOCKS, sums[part])
+        sums += star_sums(kepids)
         sums[damaged] = ~sums[damaged]
         with atomic(self.folder / "checksums.bin") as scratch:
             scratch.write_bytes(sums.tobytes())
@@ -306,6 +282,17 @@ class Store:
         except OSError as error:
             raise self._not_whole(f"{name}: {error.strerror}") from None
 
+    def _mapped(self, name: str, entry: np.dtype[Any], count: int) -> NDArray[Any]:
+        """A file's first entries, which are read only as they are used."""
+        if count == 0:
+            return np.empty(0, entry)
+        if self._size(name) < count * entry.itemsize:
+            raise self.refusal(f"{name} is missing or cut short")
+        try:
+            return np.asarray(np.memmap(self.folder / name, entry, "r", shape=count))
+        except OSError as error:
+            raise self._not_whole(f"{name}: {error.strerror}") from None
+
     def _not_whole(self, cause: str) -> InputError:
         return InputError(
             f"{self.folder}: not a whole noise store ({cause}). Copy the store again, or pack a "
@@ -323,65 +310,86 @@ def _check_star_list(store: Store, is_star_absent: bool) -> None:
         raise store.refusal("it lacks some of these stars, and has records that match no star")
 
 
+class _OpenStore:
+    """A store's memory maps. Threads share them, as mapping is slow; other processes map anew."""
+
+    def __init__(self, store: Store, last_row: int) -> None:
+        self.store, self.last_row = store, last_row
+
+    @cached_property
+    def records(self) -> Records:
+        return self.store.records(np.array([self.last_row]))
+
+    @cached_property
+    def checksums(self) -> Checksums | None:
+        """None in format 1."""
+        return self.store.stored_checksums() if self.store.version() > 1 else None
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Store, int]]:
+        return type(self), (self.store, self.last_row)
+
+
 @dataclass(frozen=True)
 class StoredNoise:
-    """Noise from some rows of a store, with their stars and, from format 2, their checksums."""
+    """Noise from some rows of a store, with their stars."""
 
-    store: Store
+    source: _OpenStore
     rows: Integers
     kepids: Integers
-    checksums: Checksums | None
     stars_per_chunk = MOST_IN_SLICE
 
     @classmethod
     def of(cls, stars: pd.DataFrame, store: Store) -> Self:
-        version, kepids = store.version(), star_ids(stars)
+        store.version()  # A newer format is refused before its files are misread.
+        kepids = star_ids(stars)
         rows = store.rows_of(kepids)
         _check_star_list(store, is_star_absent=bool((rows < 0).any()))
         problem = f"no noise data in {store.folder}"
         refuse_rows(stars, rows < 0, problem, noun="star", advice=NO_DATA_ADVICE)
-        return cls(store, rows, kepids, store.stored_checksums()[rows] if version > 1 else None)
+        return cls(_OpenStore(store, int(rows.max())), rows, kepids)
 
-    def take(self, stars: Integers | slice) -> Self:
-        checksums = None if self.checksums is None else self.checksums[stars]
-        return type(self)(self.store, self.rows[stars], self.kepids[stars], checksums)
+    def take(self, stars: Integers) -> Self:
+        return replace(self, rows=self.rows[stars], kepids=self.kepids[stars])
 
     def at(
         self, period: Matrix, duration: Matrix, backend: kernels.Backend
     ) -> tuple[Matrix, Matrix]:
+        records = self.source.records
         fine_place, coarse_place = place_in(_FINE, period), place_in(_COARSE, period)
-        places = [fine_place, coarse_place, duration_place(duration)]
-        level, window = np.empty_like(duration), np.empty_like(duration)
-        last = np.empty((len(self.rows), 1))
-        for part, records in self._checked(_blocks_needed(fine_place, coarse_place), backend):
-            # A single row of places serves every star.
-            of_part = [place if len(place) == 1 else place[part] for place in places]
-            level[part], window[part] = _look_up(records, of_part, backend)
-            last[part, 0] = records["last_period"]
-        window *= period <= last
-        level *= _DEPTH_UNIT * np.sqrt(np.maximum(period, _FINE[0]))
-        return level, window
-
-    def _checked(
-        self, blocks: Integers, backend: kernels.Backend
-    ) -> Iterator[tuple[slice, Records]]:
-        """As ``Store.batches``, but a damaged record is refused."""
-        if self.checksums is None:
+        blocks = _blocks_needed(fine_place, coarse_place)
+        if self.source.checksums is None:
             # Zeros that cover only part of one of these blocks will mostly fill its neighbour.
             blocks = np.intersect1d([blocks - 1, blocks, blocks + 1], _ALL_BLOCKS)
-            for part, records in self.store.batches(self.rows, blocks):
-                damaged = _plainly_damaged(records, blocks, backend)
-                self._refuse(part, damaged, "has been overwritten")
-                yield part, records
-        else:
-            expected = self.checksums[:, blocks] - star_sums(self.kepids)
-            for part, records in self.store.batches(self.rows, blocks):
-                damaged = block_sums(records, blocks, backend) != expected[part]
-                self._refuse(part, damaged, "does not match its checksum")
-                yield part, records
+        level, window, sums = kernels.load("completeness", backend).stored_noise(
+            records["fine"],
+            records["coarse"],
+            self.rows,
+            fine_place,
+            coarse_place,
+            DURATIONS,
+            np.asfortranarray(duration),
+            _STEPS,
+            _BLIND,
+            words_of(records),
+            blocks,
+            WORD_WEIGHTS,
+        )
+        self._refuse_damage(blocks, sums)
+        last = records["last_period"][self.rows, None]
+        if period.max() > last.min():
+            window[period > last] = 0
+        level *= (_DEPTH_UNIT * np.sqrt(np.maximum(period, _FINE[0]))).astype(level.dtype)
+        return level, window
 
-    def _refuse(self, part: slice, damaged: Mask, problem: str) -> None:
-        """Raise if ``damaged``, whose first axis is this part of the stars, marks anything."""
+    def _refuse_damage(self, blocks: Integers, sums: Checksums) -> None:
+        """Raise unless these are the right sums for these blocks of each star's record."""
+        if self.source.checksums is None:
+            damaged = _plainly_damaged(self.source.records, self.rows, blocks, sums)
+            problem = "has been overwritten"
+        else:
+            stored = self.source.checksums.take(self.rows, axis=0).take(blocks, axis=1)
+            damaged = sums + star_sums(self.kepids) != stored
+            problem = "does not match its checksum"
         if damaged.any():
-            kepid = self.kepids[part][np.nonzero(damaged)[0][0]]
-            raise self.store.refusal(f"the record of kepid {kepid} {problem}")
+            kepid = self.kepids[np.nonzero(damaged)[0][0]]
+            raise self.source.store.refusal(f"the record of kepid {kepid} {problem}")
