@@ -66,6 +66,25 @@ cdef inline real square_root(real x) noexcept nogil:
         return sqrt(x)
 
 
+cdef inline void fill_product(
+    const real[::1] of_star,
+    const real[::1, :] of_period,
+    Py_ssize_t first,
+    Py_ssize_t count,
+    Py_ssize_t p,
+    real* out,
+) noexcept nogil:
+    """Some stars' part of one column of a matrix that is given as two factors."""
+    cdef Py_ssize_t s
+    cdef real shared = of_period[0, p]
+    if of_period.shape[0] == 1:
+        for s in range(count):
+            out[s] = of_star[first + s] * shared
+    else:
+        for s in range(count):
+            out[s] = of_star[first + s] * of_period[first + s, p]
+
+
 cdef inline void* aligned(void* memory) noexcept nogil:
     return <void*>((<size_t>memory + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE)
 

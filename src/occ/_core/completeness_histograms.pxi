@@ -135,7 +135,8 @@ def sum_histograms(
     const float[::1] signal,
     const float[::1, :] one_sigma,
     const float[::1, :] window,
-    const float[::1, :] probability,
+    const float[::1] star_chance,
+    const float[::1, :] period_chance,
     const int[::1] group,
     const float[:, :, :, ::1] curves,
     const double[::1, :] place,
@@ -145,6 +146,7 @@ def sum_histograms(
     cdef Py_ssize_t stars = window.shape[0], periods = window.shape[1], layers = curves.shape[1]
     cdef Py_ssize_t p, s, c, block, first, count, layer, kind, shift, earliest, latest
     cdef bint is_shared = place.shape[0] == 1
+    cdef float probability[STAR_BLOCK]
     cdef float own_weight[STAR_BLOCK]
     cdef const float* weight
     cdef Histograms h
@@ -177,9 +179,12 @@ def sum_histograms(
                         for s in range(count):
                             own_weight[s] = weight[s] * larger(1 - abs(place[first + s, p] - c), 0)
                         weight = own_weight
+                    fill_product(star_chance, period_chance, first, count, p, &probability[0])
+                    for s in range(count):
+                        probability[s] = at_most[float](probability[s], 1)
                     add_stars(
-                        &h, count, &signal[first], &one_sigma[first, p], weight,
-                        &probability[first, p], &group[first], 1 / step,
+                        &h, count, &signal[first], &one_sigma[first, p], weight, probability,
+                        &group[first], 1 / step,
                     )
                 add_groups(&h, curves, place[0, p] if is_shared else c, shifts)
             for layer in range(layers):

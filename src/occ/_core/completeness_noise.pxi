@@ -70,12 +70,14 @@ def table_noise(
     const real[::1] span,
     const real[::1] duty,
     const real[::1, :] period,
-    const real[::1, :] duration,
+    const real[::1] star_hours,
+    const real[::1, :] period_hours,
     double three_weight,
 ):
-    cdef Py_ssize_t stars = duration.shape[0], periods = duration.shape[1]
+    cdef Py_ssize_t stars = star_hours.shape[0], periods = period_hours.shape[1]
     cdef Py_ssize_t block, first, count, s, p, d
     cdef real per_hour, rise, three = 3, three_lost = (1 - three_weight) / 3
+    cdef real hours[STAR_BLOCK]
     cdef real noise[STAR_BLOCK]
     cdef real slope[STAR_BLOCK]
     cdef real transits[STAR_BLOCK]
@@ -107,7 +109,8 @@ def table_noise(
                         transits[s] = span[first + s] / period[0, p]
                 fill_windows(count, transits, seen, log_missed, three_lost, &out[first, p, 1])
                 memcpy(noise, &cdpp[first, 0], count * sizeof(real))
-                add_cdpp_gain(count, &duration[first, p], durations, bends, noise)
+                fill_product(star_hours, period_hours, first, count, p, &hours[0])
+                add_cdpp_gain(count, &hours[0], durations, bends, noise)
                 for s in range(count):
                     transits[s] = at_least(transits[s] * seen[s], three)
                 for s in range(count):

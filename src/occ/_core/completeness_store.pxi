@@ -90,14 +90,15 @@ def stored_noise(
     const double[:, :] fine_place,
     const double[:, :] coarse_place,
     const double[::1] durations,
-    const real[::1, :] duration,
+    const real[::1] star_hours,
+    const real[::1, :] period_hours,
     const double[::1] steps,
     int blind,
     const uint32_t[:, ::1] words,
     const Py_ssize_t[::1] blocks,
     const uint32_t[::1] weights,
 ):
-    cdef Py_ssize_t stars = duration.shape[0], periods = duration.shape[1]
+    cdef Py_ssize_t stars = star_hours.shape[0], periods = period_hours.shape[1]
     cdef Py_ssize_t block, first, count, s, p, k, row, at, i = 0, j = 0
     cdef int last_cell = durations.shape[0] - 2
     cdef real fine_depth = steps[0], fine_window = steps[1]
@@ -114,7 +115,7 @@ def stored_noise(
     cdef real offset[4][RECORD_BLOCK]
     cdef real level[RECORD_BLOCK]
     cdef real window[RECORD_BLOCK]
-    result = np.empty((stars, periods, 2), np.asarray(duration).dtype, order="F")
+    result = np.empty((stars, periods, 2), np.asarray(star_hours).dtype, order="F")
     cdef real[::1, :, :] out = result
     checks = np.empty((stars, blocks.shape[0]), dtype=np.uint32)
     cdef uint32_t[:, ::1] sums = checks
@@ -129,8 +130,7 @@ def stored_noise(
             for s in range(first, first + count):
                 sum_blocks(words, rows, s, blocks, weights, sums)
             for p in range(periods):
-                for s in range(count):
-                    hours[s] = duration[first + s, p]
+                fill_product(star_hours, period_hours, first, count, p, &hours[0])
                 place_durations(&hours[0], durations, &longer[0])
                 for s in range(RECORD_BLOCK):
                     cell[s] = min(<int>longer[s], last_cell)

@@ -1,7 +1,8 @@
 """Completeness of many stars at once.
 
 A *place* is a fractional index into a table, at which we interpolate linearly. An array over
-(star, period) that is the same for every star may have a single row.
+(star, period) that is the same for every star may have a single row. Durations and chances of a
+transit come as a factor for the star, times such an array.
 """
 
 import numpy as np
@@ -46,10 +47,12 @@ def table_noise(
     span: Vector,
     duty: Vector,
     period: Matrix,
-    duration: Matrix,
+    star_hours: Vector,
+    period_hours: Matrix,
     three_weight: float,
 ) -> tuple[Matrix, Matrix]:
     """The one-sigma depth and the window, shape (star, period), from the stellar table."""
+    duration = star_hours[:, None] * period_hours
     low, share = split_place(place_in(durations, duration), len(durations))
     noise = _mix(np.take_along_axis(cdpp, low, 1), np.take_along_axis(cdpp, low + 1, 1), share)
     transits, seen = span[:, None] / period, duty[:, None]
@@ -65,7 +68,8 @@ def stored_noise(
     fine_place: Matrix,
     coarse_place: Matrix,
     durations: Vector,
-    duration: Matrix,
+    star_hours: Vector,
+    period_hours: Matrix,
     steps: Vector,
     blind: int,
     words: NDArray[np.uint32],
@@ -79,7 +83,7 @@ def stored_noise(
 
     Last come the rows' ``block_sums``, so that a record need be fetched from memory only once.
     """
-    row = rows[:, None]
+    row, duration = rows[:, None], star_hours[:, None] * period_hours
     i, along = split_place(fine_place, fine.shape[1])
     j, across = split_place(coarse_place, coarse.shape[1])
     d, longer = split_place(place_in(durations, duration), len(durations))
@@ -172,7 +176,8 @@ def sum_histograms(
     signal: Vector,
     one_sigma: Matrix,
     window: Matrix,
-    probability: Matrix,
+    star_chance: Vector,
+    period_chance: Matrix,
     group: Integers,
     curves: Array,
     place: Matrix,
@@ -186,6 +191,7 @@ def sum_histograms(
     is held where every shift leaves it on the curve.
     """
     sums: Array = np.zeros((curves.shape[1], 2, window.shape[1], shifts))
+    probability = np.minimum(star_chance[:, None] * period_chance, 1)
     points = np.arange(curves.shape[3])
     level = np.clip(np.log(signal[:, None] / one_sigma) / step, 0, len(points) - shifts - 1)
     lows, shares = split_place(np.broadcast_to(place, window.shape), curves.shape[2])

@@ -1,6 +1,7 @@
 """The chance and the length of a transit."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from numpy.typing import DTypeLike
 from occ.support.columns import numbers, require_columns, source_of
 from occ.support.constants import AU_PER_SOLAR_RADIUS
 from occ.support.errors import InputError
-from occ.support.types import Array, Matrix, Vector
+from occ.support.types import Array, Integers, Matrix, Vector
 from occ.survey.orbits import semi_major_axis, stellar_mass
 
 CUT_ADVICE = 'Remove them, or apply the cuts "usable" or "bryson2020", which do.'
@@ -43,25 +44,44 @@ def star_sizes(stars: pd.DataFrame) -> tuple[Vector, Vector]:
     return star_values(stars, "radius", 0, 5000, positive=True), stellar_mass(stars)
 
 
-def transit_geometry(
+@dataclass(frozen=True)
+class Product:
+    """A matrix over (star, period), kept as two factors since it would take long to write out.
+
+    ``of_period`` has one row for each star, or one for them all. Fortran's order suits the kernels.
+    """
+
+    of_star: Vector
+    of_period: Matrix
+
+    def whole(self, rows: Integers | slice = slice(None)) -> Matrix:
+        """The matrix for these stars, in double precision."""
+        of_period = self.of_period if len(self.of_period) == 1 else self.of_period[rows]
+        return np.multiply(self.of_star[rows, None], of_period, dtype=np.float64)
+
+
+def transit_factors(
     radius: Vector,
     mass: Vector,
     period: Matrix,
     boost: float = 1.0,
     duration_factor: Array | float = 1.0,
     precision: DTypeLike = np.float64,
-) -> tuple[Matrix, Matrix]:
-    """The chance of a transit, and a central one's duration in hours, shape (star, period).
+) -> tuple[Product, Product]:
+    """R / a, which up to 1 is the chance of a transit; and a central one's duration in hours.
 
     Orbits are circular, unless a ``boost`` to the chance and a ``duration_factor`` say otherwise.
     """
-    # R / a is a factor for the star times one for the period, so few cube roots are needed.
-    of_star = (radius * AU_PER_SOLAR_RADIUS / np.cbrt(mass)).astype(precision)[:, None]
+    of_star = (radius * AU_PER_SOLAR_RADIUS / np.cbrt(mass)).astype(precision)
     of_period = 1 / semi_major_axis(period, np.ones(1))
-    likelier = (boost * of_period).astype(precision)
-    hours = (of_period * period * (24 / np.pi * duration_factor)).astype(precision)
-    # The kernels run along the stars, which Fortran's order puts side by side.
-    chance = np.multiply(of_star, likelier, order="F")
-    if of_star.max(initial=0) * likelier.max(initial=0) > 1:
-        np.minimum(chance, 1, out=chance)
-    return chance, np.multiply(of_star, hours, order="F")
+    hours = of_period * period * (24 / np.pi * duration_factor)
+    return (
+        Product(of_star, np.asfortranarray(boost * of_period, precision)),
+        Product(of_star, np.asfortranarray(hours, precision)),
+    )
+
+
+def transit_geometry(radius: Vector, mass: Vector, period: Matrix) -> tuple[Matrix, Matrix]:
+    """The chance of a transit, and a central one's duration in hours, shape (star, period)."""
+    ratio, duration = transit_factors(radius, mass, period)
+    return np.minimum(ratio.whole(), 1), duration.whole()

@@ -19,7 +19,7 @@ _WIDEST_SLICE = 0.3
 # The smallest planets are found around a few stars only, whose errors would not average out. So
 # the most sensitive stars of a slice stand alone, and each later tier is some times larger.
 LONE_STARS = 32
-_TIER_GROWTH = 4
+_TIERS = 3
 
 
 def _order(values: Vector) -> Integers:
@@ -33,26 +33,26 @@ def radius_slices(radius: Vector) -> list[Integers]:
     """The positions of the stars in each slice."""
     size = min(math.ceil(len(radius) / _LEAST_SLICES), MOST_IN_SLICE)
     logs = np.log(radius)
-    order, slices = _order(logs), []
+    order, sizes = _order(logs), []
     for part in kernels.slices(len(radius), size):
-        rows = order[part]
-        low, high = logs[rows[[0, -1]]]
-        if high - low > _WIDEST_SLICE:
-            edges = np.linspace(low, high, 1 + math.ceil((high - low) / _WIDEST_SLICE))
-            slices += np.split(rows, np.searchsorted(logs[rows], edges[1:-1]))
-        else:
-            slices.append(rows)
-    # In the table's own order, which makes reading its columns five times as fast.
-    return [np.sort(rows) for rows in slices if len(rows)]
+        own = logs[order[part]]
+        pieces = max(math.ceil((own[-1] - own[0]) / _WIDEST_SLICE), 1)
+        cuts = np.searchsorted(own, np.linspace(own[0], own[-1], pieces + 1)[1:-1])
+        sizes += np.diff([0, *cuts, len(own)]).tolist()
+    # Within a slice the stars keep their order, which makes reading their columns five times faster.
+    in_slice = np.empty(len(radius), np.uint16)
+    in_slice[order] = np.arange(len(sizes)).repeat(sizes)
+    slices = np.split(np.argsort(in_slice, kind="stable"), np.cumsum(sizes))
+    return [rows for rows in slices if len(rows)]
 
 
 def groups_in_slice(log_sensitivity: Vector, curve_class: Integers) -> Integers:
     """Each star's group, from 0 with no gaps. The first ``LONE_STARS`` hold one star each."""
     best_first, classes = _order(-log_sensitivity), curve_class.max() + 1
     label = curve_class + LONE_STARS
-    tier_start = LONE_STARS
-    while (tier_start := tier_start * _TIER_GROWTH) < len(label):
-        label[best_first[tier_start:]] += classes
+    for tier in range(1, _TIERS):
+        start = round(LONE_STARS * (len(label) / LONE_STARS) ** (tier / _TIERS))
+        label[best_first[start:]] += classes
     label[best_first[:LONE_STARS]] = np.arange(LONE_STARS)
     is_used = np.bincount(label) > 0
     group: Integers = (np.cumsum(is_used) - 1)[label]

@@ -152,10 +152,7 @@ class Search(ABC):
         """
         orbit = PeriodAxis(_grid("period", period))
         request = self._request(orbit, radius, eccentricity, grazing)
-        summed = self._summed(stars, star_sizes(stars), request, by, workers, backend)
-        if self.periods is None:
-            return summed
-        return summed.assign_coords(measured_coordinates({"period": self.periods}))
+        return self._summed(stars, star_sizes(stars), request, by, workers, backend)
 
     def instellation_completeness(
         self,
@@ -225,12 +222,13 @@ class Search(ABC):
         searched = self.searched_stars(stars, sizes, period_ends, backend)
         sums, modes, weights = sum_over_stars(searched, groups.members, request, workers)
         axes = point_coordinates(orbit.name, orbit.points) | point_coordinates("radius", radius)
-        summed = groups.as_map(sums, axes)
-        if len(modes):
-            summed = with_draws(summed, modes.reshape(-1, *summed["total"].shape), weights)
-        return (
-            summed if self.score_cut is None else summed.assign_coords({SCORE_CUT: self.score_cut})
-        )
+        facts = {} if self.score_cut is None else {SCORE_CUT: self.score_cut}
+        if isinstance(orbit, PeriodAxis) and self.periods is not None:
+            facts |= measured_coordinates({"period": self.periods})
+        summed = groups.as_map(sums, axes, facts)
+        if not len(modes):
+            return summed
+        return with_draws(summed, modes.reshape(-1, *summed["total"].shape), weights)
 
 
 @dataclass(frozen=True)
@@ -251,7 +249,7 @@ class _PlanetByPlanet:
 
     def summed(self, transits: Transits, radius: Vector) -> Array:
         count, factors = len(self.stars), transits.duration_factor
-        probability = transits.geometry(self.radius, self.mass)[0]
+        probability = transits.geometry(self.radius, self.mass)[0].whole()
         widening = transits.widening(self.radius, radius)
         period = np.broadcast_to(transits.period, probability.shape)
         planets = host_keys(self.stars, np.arange(count).repeat(len(radius)))

@@ -12,6 +12,7 @@ import numpy as np
 from occ import kernels
 from occ._core.knots import KNOTS, knot_place
 from occ.selection.cubic import LEAST_POINTS, cubic_at
+from occ.selection.geometry import Product
 from occ.selection.like_stars import FEW_IN_SLICE, LONE_STARS, groups_in_slice
 from occ.selection.transits import Transits
 from occ.support.interpolation import split_place
@@ -47,8 +48,8 @@ class SignalStars(Protocol):
     def depth(self, rows: Integers, radius: Vector) -> Matrix:
         """For some of the stars, in ppm, shape (row, radius)."""
 
-    def noise_at(self, period: Matrix, duration: Matrix) -> tuple[Matrix, Matrix]:
-        """The one-sigma depth and the window, each as precise as ``duration`` and of its shape."""
+    def noise_at(self, period: Matrix, duration: Product) -> tuple[Matrix, Matrix]:
+        """The one-sigma depth and the window, (star, period), as precise as ``duration``."""
 
     def curves(self, group: Integers) -> Array:
         """The mean over the stars of each group, shape (group, layer, period, knot)."""
@@ -62,7 +63,7 @@ class _Cells(NamedTuple):
 
     one_sigma: Matrix
     window: Matrix
-    probability: Matrix
+    probability: Product
     place: Matrix
 
 
@@ -99,7 +100,7 @@ def _star_by_star(
         stars.depth(rows, radius),
         cells.one_sigma[rows].astype(np.float64),
         cells.window[rows].astype(np.float64),
-        cells.probability[rows].astype(np.float64),
+        cells.probability.whole(rows),
         transits.widening(stars.radius[rows], radius),
         curves,
         cells.place if len(cells.place) == 1 else cells.place[rows],
@@ -129,7 +130,8 @@ def _by_histogram(stars: SignalStars, cells: _Cells, transits: Transits, radius:
         (smallest / math.exp(log_first)).astype(np.float32),
         np.asfortranarray(cells.one_sigma),
         np.asfortranarray(cells.window),
-        np.asfortranarray(cells.probability),
+        cells.probability.of_star,
+        cells.probability.of_period,
         np.maximum(group - LONE_STARS, 0).astype(np.intc),
         _even_in_log(curves[LONE_STARS:], log_first, bins + shifts),
         np.asfortranarray(cells.place),
@@ -166,8 +168,9 @@ def _even_in_log(curves: Array, log_first: float, points: int) -> Singles:
 
 
 def _mean_widening(
-    stars: SignalStars, transits: Transits, radius: Vector, probability: Matrix
+    stars: SignalStars, transits: Transits, radius: Vector, probability: Product
 ) -> Matrix:
     """The factor by which grazing planets add to a slice's total, shape (column, radius)."""
     widening = transits.widening(stars.radius.mean(keepdims=True), radius)
-    return np.minimum(widening, 1 / probability.mean(axis=0)[:, None])
+    mean_chance = np.minimum(probability.whole(), 1).mean(axis=0)
+    return np.minimum(widening, 1 / mean_chance[:, None])

@@ -77,9 +77,12 @@ class StarGroups:
     def __len__(self) -> int:
         return len(self.members)
 
-    def as_map(self, sums: Array, axes: Coordinates) -> xr.Dataset:
-        """A map from detection and total sums, shape (2, group, x, y), on the planet's axes."""
-        dimensions, coordinates, host_cells = tuple(axes), dict(axes), {}
+    def as_map(self, sums: Array, axes: Coordinates, facts: Coordinates) -> xr.Dataset:
+        """A map from detection and total sums, shape (2, group, x, y), on the planet's axes.
+
+        ``facts`` are its scalar coordinates.
+        """
+        dimensions, coordinates, host_cells = tuple(axes), axes | facts, {}
         if (host := self.host_axis) is None:
             sums = sums[:, 0]
         else:

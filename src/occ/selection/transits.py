@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from occ.selection.eccentricity import OrbitShapes
-from occ.selection.geometry import transit_geometry
+from occ.selection.geometry import Product, transit_factors
 from occ.selection.orbit_axes import OrbitAxis
 from occ.support.constants import EARTH_RADII_PER_SOLAR_RADIUS
 from occ.support.types import Array, Matrix, Vector
@@ -40,9 +40,9 @@ class Transits:
 
     def geometry(
         self, radius: Vector, mass: Vector, precision: DTypeLike = np.float64
-    ) -> tuple[Matrix, Matrix]:
-        """The chance that a point transits these stars, and the duration; shape (star, column)."""
-        return transit_geometry(
+    ) -> tuple[Product, Product]:
+        """The chance that a point transits these stars, not yet held to 1; and the duration."""
+        return transit_factors(
             radius, mass, self.period, self.shapes.boost, self.duration_factor, precision
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from occ import kernels
-from occ.selection.geometry import star_values
+from occ.selection.geometry import Product, star_values
 from occ.selection.like_stars import MOST_IN_SLICE
 from occ.support.columns import require_columns
 from occ.support.notes import counted, note
@@ -33,7 +33,7 @@ class Noise(Protocol):
         """The same source, for some of its stars."""
 
     def at(
-        self, period: Matrix, duration: Matrix, backend: kernels.Backend
+        self, period: Matrix, duration: Product, backend: kernels.Backend
     ) -> tuple[Matrix, Matrix]:
         """The one-sigma depth in ppm, and the window, shape (star, period).
 
@@ -86,16 +86,17 @@ class TableNoise:
         return type(self)([cdpp[stars] for cdpp in self.cdpp], self.span[stars], self.duty[stars])
 
     def at(
-        self, period: Matrix, duration: Matrix, backend: kernels.Backend
+        self, period: Matrix, duration: Product, backend: kernels.Backend
     ) -> tuple[Matrix, Matrix]:
-        precision = duration.dtype
+        precision = duration.of_star.dtype
         one_sigma, window = kernels.load("completeness", backend).table_noise(
             np.array(self.cdpp, precision).T,
             DURATIONS,
             self.span.astype(precision),
             self.duty.astype(precision),
             np.asfortranarray(period, precision),
-            np.asfortranarray(duration),
+            duration.of_star,
+            duration.of_period,
             _THREE_TRANSIT_WEIGHT,
         )
         return one_sigma, window

@@ -11,6 +11,7 @@ import pandas as pd
 
 from occ import kernels
 from occ.missions.kepler.noise import DURATIONS
+from occ.selection.geometry import Product
 from occ.support.columns import numbers, refuse_rows
 from occ.support.errors import InputError
 from occ.support.interpolation import place_in
@@ -109,10 +110,11 @@ class FileNoise:
         return type(self)([self.pairs[star] for star in stars])
 
     def at(
-        self, period: Matrix, duration: Matrix, backend: kernels.Backend
+        self, period: Matrix, duration: Product, backend: kernels.Backend
     ) -> tuple[Matrix, Matrix]:
-        period, place = np.broadcast_to(period, duration.shape), place_in(DURATIONS, duration)
-        one_sigma, window = np.zeros((2, *duration.shape))
+        place = place_in(DURATIONS, duration.whole())
+        period = np.broadcast_to(period, place.shape)
+        one_sigma, window = np.zeros((2, *place.shape))
         for star, pair in enumerate(self.pairs):
             depths, windows = map(read_tables, pair, VALUE_COLUMNS)
             for index in range(len(DURATIONS)):

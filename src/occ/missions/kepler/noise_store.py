@@ -53,6 +53,7 @@ from occ.missions.kepler.noise_files import (
     sample_tables,
     star_ids,
 )
+from occ.selection.geometry import Product
 from occ.selection.like_stars import MOST_IN_SLICE
 from occ.support.columns import refuse_rows
 from occ.support.errors import InputError
@@ -352,7 +353,7 @@ class StoredNoise:
         return replace(self, rows=self.rows[stars], kepids=self.kepids[stars])
 
     def at(
-        self, period: Matrix, duration: Matrix, backend: kernels.Backend
+        self, period: Matrix, duration: Product, backend: kernels.Backend
     ) -> tuple[Matrix, Matrix]:
         records = self.source.records
         fine_place, coarse_place = place_in(_FINE, period), place_in(_COARSE, period)
@@ -367,7 +368,8 @@ class StoredNoise:
             fine_place,
             coarse_place,
             DURATIONS,
-            np.asfortranarray(duration),
+            duration.of_star,
+            duration.of_period,
             _STEPS,
             _BLIND,
             words_of(records),

@@ -16,7 +16,7 @@ from occ.missions.kepler.noise import DURATIONS, Noise, TableNoise, long_slope
 from occ.missions.kepler.noise_files import FileNoise
 from occ.missions.kepler.noise_store import Store, StoredNoise
 from occ.missions.kepler.vetting_curves import VettingCurves
-from occ.selection.geometry import transit_geometry
+from occ.selection.geometry import Product, transit_factors, transit_geometry
 from occ.selection.like_stars import FEW_IN_SLICE, MOST_IN_SLICE
 from occ.selection.signal_sum import sum_signals
 from occ.selection.transits import Transits
@@ -138,7 +138,7 @@ class KeplerStars:
         central = self._central_depth(rows, self.radius[rows], radius)
         return central if self.smear else central * smearing.mean_share(self.slope[rows])[:, None]
 
-    def noise_at(self, period: Matrix, duration: Matrix) -> tuple[Matrix, Matrix]:
+    def noise_at(self, period: Matrix, duration: Product) -> tuple[Matrix, Matrix]:
         """The one-sigma depth, and the chance that the search had enough transits to go on."""
         one_sigma, window = self.noise.at(period, duration, self.backend)
         if period.min() < SEARCHED_PERIODS[0]:
@@ -169,7 +169,7 @@ class KeplerStars:
         The transit lasts ``factor`` times as long as on a circular orbit.
         """
         periods = period[:, None]
-        _, duration = transit_geometry(
+        _, duration = transit_factors(
             self.radius, self.mass, periods, duration_factor=factor[:, None]
         )
         one_sigma, window = self.noise_at(periods, duration)
