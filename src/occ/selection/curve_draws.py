@@ -12,6 +12,8 @@ from occ.survey.map_draws import principal_modes
 _TELLING_POINTS = 200
 # A point's relative error counts for less where the map is under this share of its period's peak.
 _FAINT = 0.01
+# Each mode costs every estimator time. Losing this share narrows the draws by only 0.05%.
+_VARIANCE_LEFT_OUT = 1e-3
 
 
 def curve_modes(deviations: Array, telling: Matrix) -> tuple[Matrix, Array]:
@@ -30,5 +32,9 @@ def fewer_modes(total: Array, modes: Array, weights: Matrix) -> tuple[Matrix, Ar
     scale = np.maximum(total, _FAINT * total.max(axis=-1, keepdims=True))
     scale[scale <= 0] = 1
     mixing, fewer = principal_modes(modes.reshape(len(modes), -1), scale.ravel())
+    # The weakest come last, so each sum is what would be lost without the modes from there on.
+    variances = np.square(fewer / scale.ravel()).sum(axis=1)
+    is_kept = np.cumsum(variances[::-1])[::-1] > _VARIANCE_LEFT_OUT * variances.sum()
+    # This gives the weights a mean square of 1 again.
     size = np.sqrt(len(modes))
-    return weights @ mixing / size, fewer.reshape(-1, *total.shape) * size
+    return weights @ mixing[:, is_kept] / size, fewer[is_kept].reshape(-1, *total.shape) * size

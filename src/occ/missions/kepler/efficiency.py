@@ -13,7 +13,6 @@ from occ._core.knots import KNOTS
 from occ.missions.kepler.noise import observing_time
 from occ.missions.kepler.public_files import fetch
 from occ.selection.geometry import star_values
-from occ.support.interpolation import place_in, split_place
 from occ.support.notes import counted, note
 from occ.support.types import Array, Integers, Matrix, Vector
 
@@ -65,7 +64,8 @@ class GammaEfficiency:
 
 def _bracket(grid: Vector, values: Vector) -> tuple[Integers, Vector]:
     """Linear interpolation's lower entry and upper share; the edge cells extend outwards."""
-    low = split_place(place_in(grid, values), len(grid))[0]
+    # On so short a grid, counting is several times as fast as searching.
+    low = (values >= grid[1:-1, None]).sum(axis=0, dtype=np.uint8).astype(np.intp)
     return low, (values - grid[low]) / np.diff(grid)[low]
 
 
