@@ -1,6 +1,10 @@
+import multiprocessing
+import statistics
+
 import emcee
 import numpy as np
 import pytest
+from released import beside_the_release
 from timing import best_of, fastest
 
 import occ
@@ -60,6 +64,44 @@ def test_one_log_likelihood(benchmark, record, monkeypatch, sample):
         sampler = emcee.EnsembleSampler(32, 3, ours, vectorize=vectorize)
         (seconds,) = best_of(2, lambda s=sampler: s.run_mcmc(vectors[:32], 1000))
         record(f"A user's emcee, 32 walkers x 1,000 steps, vectorize={vectorize}", seconds, "s")
+
+
+def test_a_users_process_pool(record, sample):
+    stars, planets, _ = sample
+    ours = occ.PoissonPosterior(planets, occ.summed_completeness(stars, *GRID), MODEL)
+
+    def run(function, pool=None):
+        sampler = emcee.EnsembleSampler(32, 3, function, pool=pool)
+        return lambda: sampler.run_mcmc(ours.start(32), 300)
+
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        serial, pooled, idle = best_of(3, run(ours), run(ours, pool), run(np.ndim, pool))
+    record("A user's emcee in a pool of two processes, against none", pooled / serial, "x the time")
+    record("The same, for a function that does nothing", idle / serial, "x the time")
+
+
+@pytest.fixture(scope="module")
+def setup(shared):
+    """Code that any release can run, which makes ``planets``, ``catalogs`` and a wide ``eta``."""
+    return f"""
+from occ import BrokenPowerLaw, CutoffPowerLaw, PowerLaw, TwoPeaks
+data = {str(shared / "data/dr25")!r}
+stars = occ.read_stars(data + "/stars_gk.csv.gz")
+planets = occ.read_candidates(
+    data + "/dr25_kois_archive.txt", stars, fpp=data + "/q1_q17_dr25_koifpp.txt"
+)
+catalogs = occ.draw_catalogs(planets, occ.reliability(planets), seed=1)
+grid = occ.completeness_grid("period", (0.5, 500)), occ.completeness_grid("radius", (0.25, 30))
+eta = occ.summed_completeness(stars, *grid)
+occ.fit_population(catalogs, eta, {MODEL!r}).summary()
+"""
+
+
+def test_one_vector_beside_the_release(record, setup):
+    setup += f"log_prob = occ.PoissonPosterior(planets, eta, {MODEL!r})\n"
+    setup += "vectors = list(log_prob.start(1000, seed=1))"
+    _, gain = beside_the_release(setup, "list(map(log_prob, vectors))", rounds=30)
+    record("PoissonPosterior, one vector a call, against the release", gain, "x", at_least=3)
 
 
 def test_a_pooled_fit(benchmark, record, sample):
@@ -132,6 +174,43 @@ def test_each_published_kind_of_fit(benchmark, record, sample, name):
 
     record(f"Map, fit and summary: {name}", fastest(benchmark, map_and_fit, 2), "s", at_most=5)
     assert all(fit[key]["ess"] >= 4000 for fit in fits for key in model.priors)
+
+
+SHAPED = {
+    "broken power laws, all periods": FITS["broken power laws, all periods"][0],
+    "cut-off x broken law, 1-100 d": CutoffPowerLaw("period", 1, 100)
+    * BrokenPowerLaw("radius", 1, 6),
+    "cut-off x two peaks, 1-100 d": VALLEY,
+    "cut-off x two peaks, all periods": FITS["cut-off x two peaks, all periods"][0],
+}
+
+
+@pytest.mark.parametrize("errors", [None, "radius"])
+@pytest.mark.parametrize("name", SHAPED)
+def test_fits_beside_the_release(record, setup, name, errors):
+    """Both stop at an ESS of 4,000. The time varies with the seed, so this is the mean of five."""
+    fit = f"occ.fit_population(catalogs, eta, {SHAPED[name]!r}, errors={errors!r}, seed=round)"
+    seconds, gain = beside_the_release(setup, fit, rounds=5, summary=statistics.mean)
+    label = f"Fit{' with radius errors' if errors else ''}: {name}"
+    record(label, seconds, "s")
+    record(f"{label}, against the release", gain, "x", at_least=2)
+
+
+def fine_bins(count):
+    return {"period": np.geomspace(1, 400, count + 1), "radius": np.geomspace(0.8, 16, count + 1)}
+
+
+def test_fine_bins(record, setup, sample):
+    setup += f"edges = { {name: edges.tolist() for name, edges in fine_bins(100).items()} }"
+    seconds, gain = beside_the_release(setup, "occ.fit_binned(catalogs, eta, edges).table()", 2)
+    record("fit_binned and its table, 100 x 100", seconds, "s")
+    record("The same, against the release", gain, "x", at_least=10)
+    stars, _, catalogs = sample
+    ends = fine_bins(1).items()
+    eta = occ.summed_completeness(stars, *(occ.completeness_grid(*each) for each in ends))
+    fits = (lambda n=n: occ.fit_binned(catalogs, eta, fine_bins(n)).table() for n in (100, 200))
+    few, many = best_of(3, *fits)
+    record("Four times the bins", many / few, "x the time", at_most=4.4)
 
 
 def test_a_binned_table(benchmark, record, sample):

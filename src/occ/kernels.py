@@ -45,13 +45,18 @@ def build() -> str:
     return choose("OCC_BUILD for this machine", name, {known: known for known in builds()})
 
 
-def load(kernel: str, backend: Backend) -> ModuleType:
-    """The compiled module of this name, or its NumPy twin."""
+@cache
+def _module(kernel: str, backend: str, chosen_build: str | None) -> ModuleType:
     modules = {
         "compiled": f"occ._core.{kernel}{_SUFFIXES[build()]}",
         "numpy": f"occ.reference.{kernel}",
     }
     return import_module(choose("backend", backend, modules))
+
+
+def load(kernel: str, backend: Backend) -> ModuleType:
+    """The compiled module of this name, or its NumPy twin."""
+    return _module(kernel, str(backend), os.environ.get("OCC_BUILD"))
 
 
 def thread_count(workers: int | None) -> int:

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 from small_surveys import BOX, assert_holds, draw_planets, power_laws, smooth_map, some_planets
 
 import occ
@@ -17,10 +18,13 @@ def errors_of(share, planets=PLANETS):
     )
 
 
+def grid_of(*axes):
+    return np.stack(np.meshgrid(*(np.linspace(*axis) for axis in axes)), axis=-1).reshape(-1, 3)
+
+
 def separate_runs(catalogs):
     """The paper's way, with quadrature over the three parameters in place of each emcee run."""
-    axes = np.linspace(0.02, 1.4, 50), np.linspace(-3.5, 4, 40), np.linspace(-2.2, 0.6, 40)
-    grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
+    grid = grid_of((0.02, 1.4, 50), (-3.5, 4, 40), (-2.2, 0.6, 40))
     weights = 0
     for index, kept in enumerate(catalogs.kept):
         table = catalogs.table.assign(
@@ -56,7 +60,7 @@ def test_catalogs_that_one_run_serves_badly_are_run_afresh(monkeypatch):
     rest = np.random.default_rng(0).random((6, len(planets))) < 0.25
     catalogs = occ.Catalogs(planets, rest | np.array([near, ~near] * 3))
     assert assert_matches_separate_runs(catalogs).about["runs"] > 1
-    monkeypatch.setattr(pooling, "_LEAST_EFFECTIVE_DRAWS", 0)
+    monkeypatch.setattr(pooling, "_LEAST_WORTH", 0)
     with pytest.raises(AssertionError):
         assert_matches_separate_runs(catalogs)
 
@@ -74,6 +78,7 @@ def test_a_seed_repeats_and_the_fit_reaches_its_target():
 
 def test_a_fit_that_cannot_reach_its_target_says_so(monkeypatch):
     sample = pooling.sample
+    monkeypatch.setattr(pooling, "propose", lambda *arguments: None)
     monkeypatch.setattr(pooling, "sample", lambda *a, **k: sample(*a, **k, max_steps=4))
     fit = occ.fit_population(PLANETS, ETA, power_laws(), target_ess=50_000, seed=1)
     assert any("ESS of only" in warning for warning in fit.warnings)
@@ -148,9 +153,10 @@ def test_priors_can_be_set_and_a_default_bound_is_reported():
     steep = draw_planets(lambda p, r: 0.002 * r**8)
     assert "alpha is pressed" in occ.fit_population(steep, ETA, power_laws(), seed=1).warnings[0]
     wider = {"alpha": occ.Uniform(-20, 20)}
-    assert_holds(
-        occ.fit_population(steep, ETA, power_laws(), priors=wider, seed=1).estimates()["alpha"], 7
-    )
+    alpha = occ.fit_population(steep, ETA, power_laws(), priors=wider, seed=1).draws("alpha")
+    grid = grid_of((0.05, 1.6, 80), (5, 12, 40), (-1.6, -0.2, 30))
+    weights = special.softmax(occ.PoissonPosterior(steep, ETA, power_laws(), priors=wider)(grid))
+    assert alpha.mean() == pytest.approx(weights @ grid[:, 1], abs=0.03)
 
 
 def test_tiny_errors_give_the_plain_fit():

@@ -8,6 +8,7 @@ from small_surveys import BOX, exposure_at, power_laws, smooth_map, some_planets
 
 import occ
 from occ import kernels
+from occ._core.shape_kinds import Shape, ShapeKind
 from occ.population.amplitude import AmplitudePrior
 from occ.reference import poisson
 
@@ -27,6 +28,54 @@ def test_every_build_matches_the_twin(build, vectors, nodes):
     np.testing.assert_allclose(found, poisson.poisson_terms(*copies, *others), 1e-11, 1e-13)
     for compiled, twin in zip(logs, copies, strict=True):
         np.testing.assert_allclose(compiled, twin, 1e-12, 1e-13)
+
+
+@pytest.mark.parametrize("kind", ShapeKind)
+@pytest.mark.parametrize(("jacobian", "in_dex"), [(1, False), (0, True)])
+@pytest.mark.parametrize("nodes", [1, 8, 131])
+def test_every_builds_shapes_match_the_twin(build, kind, jacobian, in_dex, nodes):
+    shape, logs = Shape(kind, jacobian, in_dex), np.linspace(-3, 6, nodes)
+    parameters = np.random.default_rng(0).uniform(0.02, [9, 9, 9, 9, 1], (40, 5))
+    found = kernels.load("poisson", "compiled").log_shape(shape, parameters, logs)
+    np.testing.assert_allclose(found, poisson.log_shape(shape, parameters, logs), 1e-10, 1e-10)
+
+
+class Tilted(occ.PowerLaw):
+    def log_shape(self, parameters, logs):
+        return super().log_shape(parameters, logs) - logs**2
+
+
+PERIODS, RADII = (("period", *BOX["period"]), ("radius", *BOX["radius"]))
+OWN_PRIORS = {"f0": occ.LogUniform(0.01, 3), "alpha": occ.Normal(-1, 0.5)}
+
+
+@pytest.mark.parametrize(
+    ("model", "priors"),
+    [
+        (power_laws(), OWN_PRIORS),
+        (occ.BrokenPowerLaw(*PERIODS) * occ.BrokenPowerLaw(*RADII), None),
+        (occ.CutoffPowerLaw(*PERIODS) * occ.TwoPeaks(*RADII), None),
+        (occ.PowerLaw(*PERIODS) * Tilted(*RADII), OWN_PRIORS),
+    ],
+)
+def test_one_vector_at_a_time_matches_a_batch_in_numpy(build, model, priors):
+    fast, plain = (
+        occ.PoissonPosterior(PLANETS, ETA, model, priors=priors, backend=backend)
+        for backend in ("compiled", "numpy")
+    )
+    vectors = fast.start(20) * np.random.default_rng(0).uniform(0.8, 1.2, (20, fast.ndim))
+    expected = plain(vectors)
+    assert np.isfinite(expected).sum() >= 5
+    for log_prob in (fast, plain):
+        np.testing.assert_allclose([log_prob(vector) for vector in vectors], expected, 1e-10)
+
+
+def test_a_posterior_pickles_small_even_once_it_is_used():
+    log_prob = occ.PoissonPosterior(PLANETS, ETA, power_laws())
+    value = log_prob([0.4, 0, -1])
+    stored = pickle.dumps(log_prob)
+    assert len(stored) < 30_000
+    assert pickle.loads(stored)([0.4, 0, -1]) == value
 
 
 def papers_log_likelihood(f0, alpha, beta):

@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY
+cimport cython
+from libc.math cimport INFINITY, M_LN10
 
-from occ._core.vector_math cimport clamp, exp, log
+from occ._core.vector_math cimport clamp, exp, larger, log, smaller
 
 cdef enum:
     LANES = 8
     BATCH = 4
+
+include "poisson_shapes.pxi"
 
 
 cdef inline double largest(const double* values, Py_ssize_t count) noexcept nogil:
@@ -119,3 +122,6 @@ def poisson_terms(
                 for b in range(size):
                     out[vectors + batch * BATCH + b] += work[b * stride + i] * sums[b]
     return result[:vectors], result[vectors:2 * vectors]
+
+
+include "poisson_posterior.pxi"

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import exprel
 
-from occ.population.models import Factor, FactorRecord
+from occ._core.shape_kinds import Shape, ShapeKind
+from occ.population.models import Factor, FactorRecord, kernel_log_shape
 from occ.sampling.priors import LogUniform, Prior, Uniform
 from occ.support.errors import InputError
 from occ.support.types import Array, Matrix, Vector
@@ -62,21 +63,38 @@ class OneAxisFactor(Factor):
         return f'{type(self).__name__}("{self.name}", {self.low:g}, {self.high:g})'
 
 
-class PowerLaw(OneAxisFactor):
+class _Compiled(OneAxisFactor):
+    """A shape that the kernel knows by its ``kind``."""
+
+    kind: ShapeKind
+
+    @property
+    def _shape(self) -> Shape:
+        return Shape(self.kind, self._jacobian, self._axis.in_dex)
+
+    @property
+    def kernel_shape(self) -> Shape | None:
+        # A user's subclass may have a formula of its own.
+        return self._shape if type(self).log_shape is _Compiled.log_shape else None
+
+    def log_shape(self, parameters: Matrix, logs: Matrix) -> Matrix:
+        return kernel_log_shape("compiled", self._shape, parameters, logs)
+
+
+class PowerLaw(_Compiled):
     """x^slope. The slope is ``alpha`` in size, ``beta`` in orbit, and ``gamma`` in the host.
 
     In metallicity this is 10^(gamma [Fe/H]).
     """
 
+    kind = ShapeKind.POWER_LAW
+
     def default_priors(self) -> dict[str, Prior]:
         return {self._slope: self._any_slope()}
 
-    def log_shape(self, parameters: Matrix, logs: Matrix) -> Matrix:
-        return (parameters + self._jacobian) * logs
-
     def log_amount(self, parameters: Matrix, box: Box) -> Vector:
         low, high = self._axis.log(box[self.name])
-        if low == high or self._axis.stellar:
+        if low == high or self._axis.stellar or self.kernel_shape is None:
             return super().log_amount(parameters, box)
         power = parameters[:, 0] + 1
         # exprel stays exact at a slope of -1, where the usual formula is 0 / 0.
@@ -84,25 +102,21 @@ class PowerLaw(OneAxisFactor):
         return amount
 
 
-class BrokenPowerLaw(OneAxisFactor):
+class BrokenPowerLaw(_Compiled):
     """Two power laws that meet at ``<axis>_break``, with slopes such as ``beta1`` and ``beta2``."""
 
+    kind = ShapeKind.BROKEN_POWER_LAW
     step = 0.025
 
     def default_priors(self) -> dict[str, Prior]:
         slopes = {f"{self._slope}{part}": self._any_slope() for part in (1, 2)}
         return slopes | {f"{self.name}_break": self._any_place()}
 
-    def log_shape(self, parameters: Matrix, logs: Matrix) -> Matrix:
-        below, above, place = parameters.T[:, :, None]
-        offset = logs - self._axis.log(place)
-        shape: Matrix = offset * (np.where(offset < 0, below, above) + self._jacobian)
-        return shape
 
-
-class CutoffPowerLaw(OneAxisFactor):
+class CutoffPowerLaw(_Compiled):
     """x^slope (1 - exp(-(x / cutoff)^sharpness)), as in Howard et al. (2012)."""
 
+    kind = ShapeKind.CUTOFF_POWER_LAW
     step = 0.04
 
     def default_priors(self) -> dict[str, Prior]:
@@ -112,38 +126,20 @@ class CutoffPowerLaw(OneAxisFactor):
             f"{self.name}_sharpness": Uniform(0.1, 10),
         }
 
-    def log_shape(self, parameters: Matrix, logs: Matrix) -> Matrix:
-        slope, cutoff, sharpness = parameters.T[:, :, None]
-        power = np.clip(sharpness * (logs - self._axis.log(cutoff)), -200, 4)
-        shape: Matrix = (slope + self._jacobian) * logs + np.log(-np.expm1(-np.exp(power)))
-        return shape
 
-
-class TwoPeaks(OneAxisFactor):
+class TwoPeaks(_Compiled):
     """Two log-normal peaks, for the radius valley.
 
     Each has a place and a width in the logarithm; ``<axis>_share`` is the first one's weight.
     """
 
+    kind = ShapeKind.TWO_PEAKS
     step = 0.015
 
     def default_priors(self) -> dict[str, Prior]:
         peaks = {f"{self.name}_peak{part}": self._any_place() for part in (1, 2)}
         widths = {f"{self.name}_width{part}": LogUniform(0.04, 2) for part in (1, 2)}
         return peaks | widths | {f"{self.name}_share": Uniform(0, 1)}
-
-    def log_shape(self, parameters: Matrix, logs: Matrix) -> Matrix:
-        peak1, peak2, width1, width2, share = parameters.T[:, :, None]
-        mixture = sum(
-            weight
-            / width
-            * np.exp(np.maximum((logs - self._axis.log(peak)) ** 2 * (-0.5 / width**2), -200))
-            for peak, width, weight in [(peak1, width1, share), (peak2, width2, 1 - share)]
-        )
-        shape: Matrix = np.log(mixture)
-        # Swapping the labels gives the same rate, so only one order is allowed.
-        shape[peak1[:, 0] > peak2[:, 0]] = -np.inf
-        return shape
 
 
 class HabitableZoneTeff(OneAxisFactor):

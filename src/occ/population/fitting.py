@@ -91,7 +91,7 @@ def _best_log_likelihood(
     low, high = (np.array([getattr(p, end) for p in priors.values()]) for end in ("low", "high"))
     best = -np.inf
     for _ in range(4 * len(priors) + 1):
-        found, expected = likelihood.terms(shapes, statistics)
+        found, expected = likelihood.evaluator.terms(shapes, statistics)
         values = found + planets * (np.log(planets / expected) - 1)
         best = max(best, float(values.max()))
         elite = shapes[np.argsort(values)[-32:]]
@@ -116,12 +116,12 @@ def _upper_limit(likelihood: Likelihood, count: int, random: np.random.Generator
     model, size = likelihood.model, CHAINS * count
     slopes = {axis(name).slope: 0.0 if axis(name).stellar else -1.0 for name in model.region}
     shape = np.array([[slopes[name] for name in model.priors]])
-    expected = likelihood.terms(shape, likelihood.statistics[0])[1]
+    expected = likelihood.evaluator.terms(shape, likelihood.statistics[0])[1]
     # Quantiles of each catalog's classical limit, which for no planets is 3.0 / exposure at 95%.
     catalog = random.permutation(size) % len(likelihood.planets)
-    if likelihood.mode_weights is not None:
-        modes = likelihood.expected_of_modes(shape).T
-        expected = drawn(expected, modes, likelihood.mode_weights)[catalog, 0]
+    if (modes := likelihood.modes) is not None:
+        changes = likelihood.evaluator.expected_on(modes.exposures, shape).T
+        expected = drawn(expected, changes, modes.weights)[catalog, 0]
     f0 = gammaincinv(likelihood.planets[catalog] + 1, (np.arange(size) + 0.5) / size) / expected
     draws = random.permutation(np.column_stack([f0, np.repeat(shape, size, axis=0)]))
     held = ", ".join(f"{name} = {slopes[name]:g}" for name in model.priors)

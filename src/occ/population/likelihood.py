@@ -5,10 +5,12 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from occ import kernels
+from occ.population.evaluation import KERNEL_FACTORS, Blur, Evaluator, Placed
 from occ.population.measurement import Errors
 from occ.population.models import Factor, Model, product_nodes
 from occ.population.nodes import Nodes
@@ -26,13 +28,16 @@ from occ.survey.map_draws import drawn
 from occ.survey.maps import overlap
 from occ.survey.survey import Survey
 
-_KERNEL_FACTORS = 3
 _SHIFTS = 5
-_SUMS_PER_CHUNK = 2**19
 # Pooling holds a few copies of the statistics.
 _MOST_STATISTICS = limits.ARRAY_VALUES // 8
-# Work is counted in multiply-adds. A chunk takes about a millisecond.
-_PRODUCTS_PER_NODE, _PRODUCTS_PER_CHUNK = 50, 12_000_000
+
+
+class Modes(NamedTuple):
+    """What each mode of the map's draws adds to the exposure, and each catalog's ``weights``."""
+
+    exposures: Singles
+    weights: Matrix
 
 
 def _along(array: Array, index: int, matrix: Matrix) -> Array:
@@ -56,16 +61,16 @@ class Likelihood:
     """Catalogs and a map, reduced once to what a model's likelihood needs of them.
 
     The log-likelihood is ``planets ln F0 + statistics . features - F0 expected``. ``planets`` and
-    ``statistics`` have a row for each catalog; ``features`` and ``expected`` depend only on the
+    ``statistics`` have a row for each catalog; the ``evaluator`` gives the terms that depend on the
     shape's parameters. With ``errors``, the true values on that axis are integrated out. If the map
-    has draws, a catalog's ``expected`` gains its row of ``mode_weights`` @ ``expected_of_modes``.
+    has draws, each catalog's exposure also has its share of the ``modes``.
     """
 
     def __init__(
         self, survey: Survey, model: Model, errors: str | None, backend: kernels.Backend
     ) -> None:
         catalogs, completeness = survey.catalogs, survey.map
-        self.model, self.backend = model, backend
+        self.model = model
         kernels.load("poisson", backend)
         # The kernel's innermost loops run over the last factors, so the stellar one goes first.
         self._factors = sorted(
@@ -87,39 +92,56 @@ class Likelihood:
         }
         edges = {name: n.edges for name, n in self.nodes.items() if name in self.planet_region}
         self._cells = completeness.exposure(edges, by_star=len(edges) < len(self.nodes))
-        self._logs, measures = zip(*(self._factor_nodes(f) for f, _ in self._factors), strict=True)
-        self._measure = np.concatenate([np.ones(_KERNEL_FACTORS - len(measures)), *measures])
-        self._exposure = self._kernel_shaped(self._node_exposure({}))
-        if not self._exposure.any():
+        exposure = self._kernel_shaped(self._node_exposure({}))
+        if not exposure.any():
             raise InputError(f"The completeness is zero throughout {describe(self.planet_region)}.")
-
         self.exposures = exposure_on_parts(completeness, model.region)
         if errors is None:
             refuse_unfindable(catalogs, self.exposures.edges, self.exposures.values)
 
-        self.mode_weights = None if survey.map_draws is None else survey.map_draws.weights
-        if self.mode_weights is not None:
-            self._mode_exposure = self._modes_at_nodes(completeness, edges)
+        self.modes = None
+        if survey.map_draws is not None:
+            at_nodes = self._modes_at_nodes(completeness, edges).reshape(-1, *exposure.shape)
+            self.modes = Modes(at_nodes, survey.map_draws.weights)
 
-        self._blur: tuple[int, Singles] | None = None
-        # Each catalog's weight on the blur of each of some shifts, which all its candidates share.
-        shift_weights = np.ones((len(catalogs), 1))
-        if self._blurred is not None and self._errors is not None:
-            scales = catalogs.scales.get(self._blurred, np.ones(len(catalogs)))
-            shifts, shift_weights = chebyshev_basis(np.log(scales), _SHIFTS)
-            pairs = len(catalogs) * len(rows) * len(shifts)
-            limits.check_limit("catalogs x candidates with errors", pairs, _MOST_STATISTICS)
-            place = next(i for i, (f, _) in enumerate(self._factors) if errors in f.region)
-            measured = {name: catalogs.measured(name)[rows] for name in self.nodes}
-            moved = (replace(self._errors, logs=self._errors.logs + shift) for shift in shifts)
-            self._blur = place, np.hstack([self._blur_matrix(each, measured) for each in moved])
+        placed, measures = [], []
+        for _ in range(KERNEL_FACTORS - len(self._factors)):
+            placed.append(Placed(None, slice(0), np.zeros((1, 1))))
+            measures.append(np.ones(1))
+        for factor, columns in self._factors:
+            logs, measure = self._factor_nodes(factor)
+            placed.append(Placed(factor, columns, logs))
+            measures.append(measure)
+        blur, shift_weights = self._blur(catalogs, rows, placed)
+        self.evaluator = Evaluator(tuple(placed), np.concatenate(measures), exposure, blur, backend)
         self._tally(catalogs, rows, shift_weights)
+
+    def _blur(
+        self, catalogs: Catalogs, rows: Integers, placed: list[Placed]
+    ) -> tuple[Blur | None, Matrix]:
+        """The candidates' errors, and each catalog's weights on the copies of them.
+
+        A catalog's scale moves all its candidates. So there is a copy at each of a few shifts,
+        between which the log-likelihood is interpolated.
+        """
+        if self._blurred is None or self._errors is None:
+            return None, np.ones((len(catalogs), 1))
+        scales = catalogs.scales.get(self._blurred, np.ones(len(catalogs)))
+        shifts, shift_weights = chebyshev_basis(np.log(scales), _SHIFTS)
+        pairs = len(catalogs) * len(rows) * len(shifts)
+        limits.check_limit("catalogs x candidates with errors", pairs, _MOST_STATISTICS)
+        regions = [{} if each.factor is None else each.factor.region for each in placed]
+        factor = next(index for index, region in enumerate(regions) if self._blurred in region)
+        measured = {name: catalogs.measured(name)[rows] for name in self.nodes}
+        moved = (replace(self._errors, logs=self._errors.logs + shift) for shift in shifts)
+        matrix = np.hstack([self._blur_matrix(each, measured) for each in moved])
+        return Blur(factor, matrix), shift_weights
 
     def _tally(self, catalogs: Catalogs, blurred_rows: Integers, shift_weights: Matrix) -> None:
         """Count each catalog's planets at the nodes, and mark which blurred candidates it keeps."""
-        nodes, region = len(self._measure), self.model.region
+        nodes, region = len(self.evaluator.measure), self.model.region
         limits.check_limit("catalogs x nodes", len(catalogs) * nodes, limits.ARRAY_VALUES)
-        blurred = 0 if self._blur is None else self._blur[1].shape[1]
+        blurred = 0 if self.evaluator.blur is None else self.evaluator.blur.matrix.shape[1]
         self.statistics = np.zeros((len(catalogs), nodes + blurred))
         catalogs.tally(region, self._node_shares, self.statistics[:, :nodes])
 
@@ -138,11 +160,10 @@ class Likelihood:
 
     def _node_shares(self, found: Mapping[str, Vector]) -> Iterator[Share]:
         """The columns of ``statistics`` that planets at these coordinates add to, and how much."""
-        # The kernel always takes three factors, and those that a model lacks come first.
-        start = _KERNEL_FACTORS - len(self._factors)
-        for (factor, _), logs in zip(self._factors, self._logs, strict=True):
-            nodes = [self.nodes[name] for name in factor.region]
-            if self._blurred not in factor.region:
+        start = 0
+        for factor, _, logs in self.evaluator.factors:
+            if factor is not None and self._blurred not in factor.region:
+                nodes = [self.nodes[name] for name in factor.region]
                 for corner in itertools.product(*(n.shares(found[n.name]) for n in nodes)):
                     indices, shares = zip(*corner, strict=True)
                     node = np.ravel_multi_index(indices, [len(n.logs) for n in nodes])
@@ -152,7 +173,7 @@ class Likelihood:
     def _modes_at_nodes(
         self, completeness: CompletenessMap, edges: Mapping[str, Vector]
     ) -> Singles:
-        """What each mode of the map's draws adds to the exposure, shaped as the kernel takes it."""
+        """What each mode of the map's draws adds to the exposure at the nodes."""
         sums = {
             name: self._measured_in(name, self.nodes[name].bins[[0, -1]]) * self.nodes[name].spread
             for name in edges
@@ -160,7 +181,7 @@ class Likelihood:
         modes = completeness.mode_exposures(edges, sums)
         if len(edges) == len(self.nodes):
             modes = modes.sum(axis=1)
-        return modes.reshape(len(modes), *self._exposure.shape).astype(np.float32)
+        return modes.astype(np.float32)
 
     def _measurements(self, catalogs: Catalogs, rows: Integers, name: str) -> Errors:
         choose("axis for errors", name, self.planet_region)
@@ -215,7 +236,7 @@ class Likelihood:
             math.prod(self.nodes[name].spread.shape[1] for name in factor.region)
             for factor, _ in self._factors
         ]
-        return np.ascontiguousarray(exposure).reshape([1] * (_KERNEL_FACTORS - len(sizes)) + sizes)
+        return np.ascontiguousarray(exposure).reshape([1] * (KERNEL_FACTORS - len(sizes)) + sizes)
 
     def _blur_matrix(self, errors: Errors, measured: Mapping[str, Vector]) -> Singles:
         """Each measurement's likelihood times the completeness, shape (node, candidate)."""
@@ -231,94 +252,22 @@ class Likelihood:
         # Tails this thin add nothing, and their products would be slow subnormal numbers.
         return np.where(matrix > 1e-12, matrix, 0).astype(np.float32)
 
-    def _evaluate(
-        self, parameters: Matrix, counts: Vector, exposure: Array
-    ) -> tuple[list[Matrix], Vector, Vector]:
-        logs = [np.zeros((len(parameters), 1)) for _ in range(_KERNEL_FACTORS - len(self._logs))]
-        for (factor, columns), nodes in zip(self._factors, self._logs, strict=True):
-            logs.append(factor.log_shape(parameters[:, columns], nodes))
-        kernel = kernels.load("poisson", self.backend)
-        planets, expected = kernel.poisson_terms(*logs, self._measure, counts, exposure)
-        return logs, planets, expected
+    def are_alike(self, catalogs: Integers) -> bool:
+        """Whether some catalogs all have the same likelihood."""
+        tables = [self.statistics] if self.modes is None else [self.statistics, self.modes.weights]
+        return not any(np.ptp(table[catalogs], axis=0).any() for table in tables)
 
-    def _blurred_logs(self, logs: list[Matrix]) -> Singles:
-        """Each candidate's log density, averaged over its error. Single precision is ample."""
-        if self._blur is None:
-            return np.empty((len(logs[0]), 0), np.float32)
-        place, matrix = self._blur
-        averaged = np.exp(np.maximum(logs[place - len(self._logs)], -50), dtype=np.float32) @ matrix
-        return np.log(averaged, out=averaged)
-
-    def chunks(self, vectors: int) -> list[slice]:
-        """Batches that fit in the cache, yet are long enough to be worth a thread."""
-        blur = 0 if self._blur is None else self._blur[1].size
-        work = self._exposure.size + blur + _PRODUCTS_PER_NODE * len(self._measure)
-        return kernels.slices(
-            vectors, 2 ** int(np.clip(math.log2(_PRODUCTS_PER_CHUNK / work), 5, 10))
-        )
-
-    def exposure_of(self, catalogs: Integers) -> Array:
-        """The mean exposure of some catalogs, for ``terms``."""
-        if self.mode_weights is None:
-            return self._exposure
-        weights = self.mode_weights[catalogs].mean(axis=0, keepdims=True)
-        return np.asarray(drawn(self._exposure, self._mode_exposure, weights)[0])
-
-    def terms(
-        self,
-        parameters: Matrix,
-        statistics: Vector,
-        workers: int | None = 1,
-        exposure: Array | None = None,
-    ) -> tuple[Vector, Vector]:
-        """``statistics . features`` for one catalog, and ``expected``, for each vector.
-
-        The exposure is by default that of the map itself, and not of one of its draws.
-        """
-        nodes, used = len(self._measure), self._exposure if exposure is None else exposure
-
-        def of_chunk(rows: slice) -> tuple[Vector, Vector]:
-            logs, planets, expected = self._evaluate(parameters[rows], statistics[:nodes], used)
-            if self._blur is not None:
-                planets += self._blurred_logs(logs) @ statistics[nodes:]
-            return planets, expected
-
-        if len(parameters) <= 32 or len(chunks := self.chunks(len(parameters))) == 1:
-            return of_chunk(slice(None))
-        planets, expected = zip(*kernels.map_chunks(of_chunk, chunks, workers), strict=True)
-        return np.concatenate(planets), np.concatenate(expected)
-
-    def expected_of_modes(self, parameters: Matrix, workers: int | None = 1) -> Singles:
-        """What each mode of the map's draws adds to ``expected``, shape (vector, mode)."""
-        modes = self._mode_exposure
-
-        def of_chunk(rows: slice) -> Singles:
-            logs = self._evaluate(parameters[rows], self._measure, self._exposure[:0])[0]
-            # The floor keeps the products clear of the slow subnormal numbers.
-            first, second, third = (
-                np.exp(np.maximum(values[:, :size], -25), dtype=np.float32)
-                for values, size in zip(logs, modes.shape[1:], strict=True)
-            )
-            sums = (third @ modes.reshape(-1, modes.shape[-1]).T).reshape(
-                len(third), -1, second.shape[1]
-            )
-            sums = (sums @ second[:, :, None]).reshape(len(third), len(modes), -1)
-            return np.asarray((sums @ first[:, :, None])[..., 0], dtype=np.float32)
-
-        chunks = kernels.slices(len(parameters), max(_SUMS_PER_CHUNK // modes[..., 0].size, 16))
-        return np.concatenate(list(kernels.map_chunks(of_chunk, chunks, workers)))
-
-    def features(self, parameters: Matrix) -> Singles:
-        """``features`` for each vector."""
-        logs = self._evaluate(parameters, self._measure, self._exposure[:0])[0]
-        return np.concatenate([*logs, self._blurred_logs(logs)], axis=1, dtype=np.float32)
+    def evaluator_for(self, catalogs: Integers) -> Evaluator:
+        """``evaluator``, on the mean of some catalogs' draws of the map."""
+        if self.modes is None:
+            return self.evaluator
+        weights = self.modes.weights[catalogs].mean(axis=0, keepdims=True)
+        (exposure,) = drawn(self.evaluator.exposure, self.modes.exposures, weights)
+        return replace(self.evaluator, exposure=exposure)
 
     def expected_in_bins(self, parameters: Matrix, name: str) -> Matrix:
         """``expected`` in each bin of ``observed[name]``, shape (vector, bin)."""
-        bins = self.nodes[name].bins
-        parts = np.split(
-            self._node_exposure({name: bins}), len(bins) - 1, list(self.nodes).index(name)
-        )
-        return np.column_stack(
-            [self._evaluate(parameters, self._measure, self._kernel_shaped(p))[2] for p in parts]
-        )
+        bins, place = self.nodes[name].bins, list(self.nodes).index(name)
+        parts = np.split(self._node_exposure({name: bins}), len(bins) - 1, place)
+        exposures = np.array([self._kernel_shaped(part) for part in parts], dtype=np.float32)
+        return self.evaluator.expected_on(exposures, parameters).astype(np.float64)

@@ -7,6 +7,7 @@ for a constant error. Ignoring that would bias the slope.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -69,15 +70,19 @@ class Errors:
         growth = np.exp(self.power * (excess[:, :-1] + excess[:, 1:]) / 2)
         return self._below(excess[:, 1:] / growth) - self._below(excess[:, :-1] / growth)
 
+    @cached_property
+    def _mean_below(self) -> tuple[Vector, Vector]:
+        """Some excesses at a true value of 1, and the candidates' mean of ``_below`` at each."""
+        # Smooth on either side of 0, so a few hundred evaluations serve every pair.
+        steps = np.geomspace(1e-8, 1e5, 600)
+        grid = np.r_[-steps[::-1], steps]
+        return grid, self._below(grid * np.exp(self.power * self.logs[:, None])).mean(axis=0)
+
     def scatter(self, true: Vector, edges: Vector) -> Matrix:
         """The chance that a true logarithm is measured in each cell, shape (true, cell).
 
         Planets that were never seen are taken to have the errors of those that were.
         """
         excess = (true[:, None] - edges) / np.exp(self.power * true[:, None])
-        # Smooth on either side of 0, so a few hundred evaluations serve every pair.
-        steps = np.geomspace(1e-8, 1e5, 600)
-        grid = np.r_[-steps[::-1], steps]
-        mean = self._below(grid * np.exp(self.power * self.logs[:, None])).mean(axis=0)
-        below: Matrix = np.interp(excess, grid, mean)
+        below: Matrix = np.interp(excess, *self._mean_below)
         return -np.diff(below, axis=1)

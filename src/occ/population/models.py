@@ -9,6 +9,7 @@ from functools import reduce
 import numpy as np
 
 from occ import kernels
+from occ._core.shape_kinds import Shape
 from occ.sampling.priors import Prior
 from occ.support.errors import InputError
 from occ.support.types import Matrix, Vector
@@ -43,6 +44,16 @@ def product_nodes(logs: list[Vector], weights: list[Vector]) -> tuple[Matrix, Ve
     return np.reshape(grids, (len(logs), -1)), reduce(np.multiply.outer, weights).ravel()
 
 
+def kernel_log_shape(
+    backend: kernels.Backend, shape: Shape, parameters: Matrix, logs: Matrix
+) -> Matrix:
+    """``Factor.log_shape`` of a built-in shape."""
+    (nodes,) = np.ascontiguousarray(logs, dtype=np.float64)
+    columns = np.ascontiguousarray(parameters, dtype=np.float64)
+    values: Matrix = kernels.load("poisson", backend).log_shape(shape, columns, nodes)
+    return values
+
+
 @dataclass(frozen=True)
 class FactorRecord:
     """The name of a built-in shape, or None for a user's own, and its region."""
@@ -72,6 +83,17 @@ class Factor(ABC):
 
         ``parameters`` is (vector, parameter), and ``logs`` is (axis, node).
         """
+
+    @property
+    def kernel_shape(self) -> Shape | None:
+        """This factor as the kernel knows it, or None if only its ``log_shape`` does."""
+        return None
+
+    def log_shape_by(self, backend: kernels.Backend, parameters: Matrix, logs: Matrix) -> Matrix:
+        """``log_shape``, by a backend's kernel if that knows this shape."""
+        if (shape := self.kernel_shape) is None:
+            return self.log_shape(parameters, logs)
+        return kernel_log_shape(backend, shape, parameters, logs)
 
     def log_amount(self, parameters: Matrix, box: Box) -> Vector:
         """The log of the unscaled shape's integral over a box, for each parameter vector."""

@@ -2,32 +2,42 @@
 
 A run for each catalog is far too slow. One run on a widened posterior of their mean serves them
 all, reweighted for each by a matrix product. Catalogs that it serves badly are run afresh.
+
+The weights come from the true likelihood, so the run need only come close. It is first tried with
+independent draws under a rough likelihood. If those fall short, it is a chain under the true one.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from occ import kernels
 from occ.population.amplitude import AmplitudePrior
 from occ.population.likelihood import Likelihood
-from occ.sampling.convergence import ess
-from occ.sampling.ensemble import CHAINS, sample
+from occ.population.reweighting import reweight
+from occ.sampling.convergence import ess, rhat
+from occ.sampling.ensemble import CHAINS, HIGHEST_RHAT, sample
+from occ.sampling.importance import Proposals, propose
 from occ.sampling.priors import Prior
+from occ.sampling.target import LogLikelihood
 from occ.support import limits
-from occ.support.types import Integers, Matrix, Singles, Vector
-from occ.survey.map_draws import drawn
+from occ.support.types import Integers, Matrix, Vector
 
 # Reweighting and resampling each lose part of a run's effective size; these leave a margin.
 _RUN_ESS_PER_TARGET, _DRAWS_PER_TARGET = 2.2, 5
 _KEPT_PER_ESS = 2
-# A catalog with fewer effective draws than this would be biased by over 1% of its width.
-_LEAST_EFFECTIVE_DRAWS = 100
+# A catalog whose weights are worth fewer draws than this would be biased by over 1% of its width.
+_LEAST_WORTH = 100
 _LEAST_RUN_ESS = 1000
-_WEIGHTS_PER_CHUNK = 2**20
+# Many catalogs share a run out among them, since each needs only a few picks.
+_MOST_SHARES, _CATALOGS_PER_SHARE, _DRAWS_PER_SHARE = 6, 50, 2000
+# A rough likelihood is widened a little even for one catalog, so that it covers the true one.
+_ROUGH_POWER = 0.9
+# Independent draws are topped up, with a margin, for as long as that is cheaper than a chain.
+_MOST_ATTEMPTS, _MOST_AIM, _MARGIN = 3, 4, 1.25
 
 
 @dataclass(frozen=True)
@@ -40,8 +50,14 @@ class Pool:
     warnings: list[str]
 
 
-@dataclass(frozen=True)
-class _Picks:
+class _Run(NamedTuple):
+    proposals: Proposals
+    # The share of an independent draw that each is worth.
+    independence: float = 1.0
+    warnings: tuple[str, ...] = ()
+
+
+class _Picks(NamedTuple):
     """Draws of the shape, each with its catalog, its expected count and its place in its run."""
 
     catalog: Integers
@@ -52,93 +68,106 @@ class _Picks:
 
 @dataclass
 class _Pooler:
+    """Gathers ``each`` picks for every catalog, from runs that are chains or independent draws."""
+
     likelihood: Likelihood
     amplitude: AmplitudePrior
     priors: dict[str, Prior]
     random: np.random.Generator
-    each: int
     workers: int | None
+    each: int
+    by_chains: bool
+    picks: list[_Picks] = field(default_factory=list)
 
-    def run(
-        self, group: Integers, power: float, wanted: float
-    ) -> tuple[Matrix, Vector, float, list[str]]:
-        """Sample the mean catalog's likelihood to a power: draws, values, efficiency, warnings."""
+    def _mean_likelihood(self, group: Integers, power: float, *, rough: bool) -> LogLikelihood:
+        """The mean catalog's, with F0 integrated out, to a power."""
+        evaluator = self.likelihood.evaluator_for(group)
         statistics = self.likelihood.statistics[group].mean(axis=0)
         planets = np.asarray(self.likelihood.planets[group].mean())
-        exposure = self.likelihood.exposure_of(group)
+        if rough:
+            evaluator, statistics = evaluator.rough(statistics)
 
         def log_likelihood(shapes: Matrix) -> Vector:
-            found, expected = self.likelihood.terms(shapes, statistics, self.workers, exposure)
+            found, expected = evaluator.terms(shapes, statistics, self.workers)
             return power * (found + self.amplitude.log_marginal(planets, expected))
 
+        return log_likelihood
+
+    def _run(self, group: Integers, power: float, wanted: float) -> _Run | None:
+        """Draws near the posteriors of some catalogs; None if independent ones will not do."""
         if not self.priors:
-            return np.empty((CHAINS, 0)), np.zeros(CHAINS), np.inf, []
-        run = sample(log_likelihood, self.priors, self.random, target_ess=math.ceil(wanted))
-        total, effective = run.log_likelihood.size, min(run.ess.values())
+            return _Run(Proposals(np.empty((CHAINS, 0)), np.zeros(CHAINS)), math.inf)
+        if not self.by_chains:
+            guide = self._mean_likelihood(group, min(power, _ROUGH_POWER), rough=True)
+            proposals = propose(guide, self.priors, self.random, wanted)
+            return None if proposals is None else _Run(proposals)
+        exact = self._mean_likelihood(group, power, rough=False)
+        run = sample(exact, self.priors, self.random, target_ess=math.ceil(wanted))
+        total, least = run.log_likelihood.size, min(run.ess.values())
         # Draws beyond a few for each independent one would only slow the reweighting.
-        some = np.linspace(0, total - 1, min(total, int(_KEPT_PER_ESS * effective))).astype(int)
-        shapes = run.draws.reshape(total, -1)[some]
-        return shapes, run.log_likelihood.ravel()[some], effective / len(some), list(run.warnings)
+        some = np.linspace(0, total - 1, min(total, int(_KEPT_PER_ESS * least))).astype(int)
+        proposals = Proposals(run.draws.reshape(total, -1)[some], run.log_likelihood.ravel()[some])
+        return _Run(proposals, least / len(some), tuple(run.warnings))
 
-    def reweight(
-        self, group: Integers, shapes: Matrix, values: Vector
-    ) -> tuple[Integers, Vector, Matrix, Matrix]:
-        """Each catalog's picks among the draws, effective draws, mean, and picks' ``expected``."""
-        likelihood, statistics = self.likelihood, self.likelihood.statistics[group]
-        found, expected = likelihood.terms(shapes, statistics.mean(axis=0), self.workers)
-        numbers, which = np.unique(likelihood.planets[group], return_inverse=True)
-        common = found - values + self.amplitude.log_marginal(numbers[:, None], expected)
-        common = (common - common.max(axis=1, keepdims=True)).astype(np.float32)
-
-        # How each catalog differs from the mean one is small, so single precision holds it.
-        varying = np.flatnonzero(np.ptp(statistics, axis=0))
-        excess = (statistics - statistics.mean(axis=0))[:, varying].astype(np.float32)
-        features = np.empty((len(shapes), len(varying)), np.float32)
-        typical = likelihood.features(shapes[:1])[:, varying]
-
-        def fill(rows: slice) -> None:
-            features[rows] = likelihood.features(shapes[rows]).take(varying, axis=1) - typical
-
-        list(kernels.map_chunks(fill, likelihood.chunks(len(shapes)), self.workers))
+    def _serve(
+        self, group: Integers, run: _Run, draws: Integers, least_worth: float
+    ) -> tuple[Integers, Matrix]:
+        """Keep picks among some of a run's draws. Returns the catalogs left, and their means."""
+        proposals = Proposals(*(values[draws] for values in run.proposals))
         spots = (np.arange(self.each) + self.random.random((len(group), self.each))) / self.each
-        singles = shapes.astype(np.float32)
-        growth = self.expected_growth(group, shapes, expected)
+        found = reweight(self.likelihood, self.amplitude, group, proposals, spots, self.workers)
+        served = found.worth * run.independence >= least_worth
+        picks = draws[found.picks[served].ravel()]
+        catalog, expected = np.repeat(group[served], self.each), found.expected[served].ravel()
+        shapes = run.proposals.parameters
+        self.picks.append(_Picks(catalog, shapes[picks], expected, picks / len(shapes)))
+        return group[~served], found.means[~served]
 
-        def pick(rows: slice) -> tuple[Any, ...]:
-            weights = excess[rows] @ features.T
-            weights += common[which[rows]]
-            if growth is not None:
-                ratios = growth(rows)
-                planets = likelihood.planets[group[rows]]
-                weights += self.amplitude.log_marginal_change(planets, expected, ratios)
-            weights -= weights.max(axis=1, keepdims=True)
-            np.exp(np.maximum(weights, -40, out=weights), out=weights)
-            totals = np.cumsum(weights, axis=1, dtype=np.float64)
-            picks = np.array(
-                [t.searchsorted(t[-1] * s) for t, s in zip(totals, spots[rows], strict=True)]
+    def _serve_all(self, group: Integers, run: _Run, least_worth: float) -> list[Integers]:
+        """Keep picks for the catalogs that a run serves well, and split the rest in two."""
+        draws = np.arange(len(run.proposals.parameters))
+        shares = min(
+            _MOST_SHARES, len(group) // _CATALOGS_PER_SHARE, len(draws) // _DRAWS_PER_SHARE
+        )
+        if shares > 1:
+            group = np.concatenate(
+                [
+                    self._serve(group[share::shares], run, draws[share::shares], _LEAST_WORTH)[0]
+                    for share in range(shares)
+                ]
             )
-            own = 1 if growth is None else np.take_along_axis(ratios, picks, axis=1)
-            return (
-                picks,
-                totals[:, -1] ** 2 / np.einsum("cs,cs->c", weights, weights),
-                weights @ singles / totals[:, -1:],
-                expected[picks] * own,
-            )
+        if not len(group):
+            return []
+        left, means = self._serve(group, run, draws, least_worth)
+        return _halves(left, means, run.proposals.parameters.std(axis=0)) if len(left) else []
 
-        chunks = kernels.slices(len(group), 1 + _WEIGHTS_PER_CHUNK // len(values))
-        parts = zip(*kernels.map_chunks(pick, chunks, self.workers), strict=True)
-        picks, effective, means, picked_expected = map(np.concatenate, parts)
-        return picks, effective, means, picked_expected
+    def pool(self, run_ess: float) -> Pool | None:
+        likelihood, count = self.likelihood, len(self.likelihood.planets)
+        # Half the log-likelihood suits two parameters; more need less widening for the same loss.
+        widened = 1 - 0.5 * math.sqrt(2 / max(len(self.priors), 2))
+        groups: list[Integers] = [np.arange(count)]
+        runs = 0
+        warnings: list[str] = []
+        while groups:
+            group, runs = groups.pop(), runs + 1
+            alike = likelihood.are_alike(group)
+            wanted = max(run_ess * len(group) / count, _LEAST_RUN_ESS)
+            if (run := self._run(group, 1 if alike else widened, wanted)) is None:
+                return None
+            # A run that did not converge would not do so for a part of its catalogs either.
+            is_final = self.by_chains and (alike or bool(run.warnings))
+            left = self._serve_all(group, run, 0 if is_final else _LEAST_WORTH)
+            if left and alike:
+                return None
+            groups += left
+            warnings += run.warnings
 
-    def expected_growth(
-        self, group: Integers, shapes: Matrix, expected: Vector
-    ) -> Callable[[slice], Singles] | None:
-        """For some of the group: how ``expected`` grows from the map to each one's own draw."""
-        if (weights := self.likelihood.mode_weights) is None:
-            return None
-        shares = self.likelihood.expected_of_modes(shapes, self.workers).T / expected
-        own, shares = weights[group].astype(np.float32), shares.astype(np.float32)
-        return lambda rows: drawn(np.ones(1, np.float32), shares, own[rows])
+        catalog, shapes, expected, place = map(np.concatenate, zip(*self.picks, strict=True))
+        f0 = self.amplitude.draw(self.random, likelihood.planets[catalog], expected)
+        # In the runs' own order, repeats and autocorrelation count against the ESS, as they should.
+        order = np.lexsort([self.random.random(len(place)), place])
+        draws = np.column_stack([f0, shapes])[order].reshape(CHAINS, -1, 1 + len(self.priors))
+        return Pool(draws, catalog[order].reshape(CHAINS, -1), runs, list(dict.fromkeys(warnings)))
 
 
 def _halves(group: Integers, means: Matrix, scale: Vector) -> list[Integers]:
@@ -148,40 +177,40 @@ def _halves(group: Integers, means: Matrix, scale: Vector) -> list[Integers]:
     return [half for half in np.array_split(group[order], 2) if len(half)]
 
 
-def _pool_once(pooler: _Pooler, run_ess: float) -> Pool:
-    likelihood, priors, random, each = pooler.likelihood, pooler.priors, pooler.random, pooler.each
-    count = len(likelihood.planets)
-    # Half the log-likelihood suits two parameters; more need less widening for the same loss.
-    widened = 1 - 0.5 * math.sqrt(2 / max(len(priors), 2))
-    groups: list[Integers] = [np.arange(count)]
-    kept: list[_Picks] = []
-    warnings: list[str] = []
-    while groups:
-        group = groups.pop()
-        alike = not np.ptp(likelihood.statistics[group], axis=0).any()
-        if likelihood.mode_weights is not None:
-            alike = alike and not np.ptp(likelihood.mode_weights[group], axis=0).any()
-        wanted = max(run_ess * len(group) / count, _LEAST_RUN_ESS)
-        shapes, values, efficiency, trouble = pooler.run(group, 1 if alike else widened, wanted)
-        picks, effective, means, expected = pooler.reweight(group, shapes, values)
-        # A run that did not converge would not do so for a part of its catalogs either.
-        served = (effective * efficiency >= _LEAST_EFFECTIVE_DRAWS) | alike | bool(trouble)
-        if not served.all():
-            groups += _halves(group[~served], means[~served], shapes.std(axis=0))
-        picks = picks[served].ravel()
-        catalog = np.repeat(group[served], each)
-        kept.append(_Picks(catalog, shapes[picks], expected[served].ravel(), picks / len(shapes)))
-        warnings += trouble
+def _by_independent_draws(attempt: Callable[[float], Pool | None], target_ess: int) -> Pool | None:
+    """Add attempts until they reach the target together; None if that is out of reach."""
+    parts: list[Pool] = []
+    aim = aimed = float(max(target_ess, _LEAST_RUN_ESS))
+    for _ in range(_MOST_ATTEMPTS):
+        if (part := attempt(aim)) is None:
+            return None
+        parts.append(part)
+        draws = np.hstack([each.draws for each in parts])
+        # One draw with far too much weight shows as a low ESS, or as a chain unlike the others.
+        reached = float(np.min(ess(draws)))
+        if reached >= target_ess and np.max(rhat(draws)) <= HIGHEST_RHAT:
+            catalog = np.hstack([each.catalog for each in parts])
+            return Pool(draws, catalog, sum(each.runs for each in parts), [])
+        aim = aimed * max(_MARGIN * target_ess / reached - 1, _MARGIN - 1)
+        aimed += aim
+        if aimed > _MOST_AIM * max(target_ess, _LEAST_RUN_ESS):
+            break
+    return None
 
-    catalog, shapes, expected, place = (
-        np.concatenate([getattr(part, name) for part in kept])
-        for name in ("catalog", "shapes", "expected", "place")
-    )
-    f0 = pooler.amplitude.draw(random, likelihood.planets[catalog], expected)
-    # In the runs' own order, repeats and autocorrelation count against the ESS, as they should.
-    order = np.lexsort([random.random(len(place)), place])
-    draws = np.column_stack([f0, shapes])[order].reshape(CHAINS, -1, 1 + len(priors))
-    return Pool(draws, catalog[order].reshape(CHAINS, -1), len(kept), list(dict.fromkeys(warnings)))
+
+def _by_chains(attempt: Callable[[float], Pool | None], target_ess: int) -> Pool:
+    for aim in (target_ess, 2.5 * target_ess):
+        pooled = attempt(aim)
+        assert pooled is not None
+        reached = float(np.min(ess(pooled.draws)))
+        if reached >= target_ess or pooled.warnings:
+            break
+    assert pooled is not None
+    if reached < target_ess:
+        pooled.warnings.append(
+            f"The fit reached an ESS of only {reached:,.0f}, not {target_ess:,}."
+        )
+    return pooled
 
 
 def pool(
@@ -196,15 +225,11 @@ def pool(
     varying = np.count_nonzero(np.ptp(likelihood.statistics, axis=0))
     reweighted = _KEPT_PER_ESS * _RUN_ESS_PER_TARGET * target_ess * varying
     limits.check_limit("values to reweight at this target_ess", reweighted, limits.ARRAY_VALUES)
-    for aim in (target_ess, 2.5 * target_ess):
+
+    def attempt(aim: float, *, by_chains: bool) -> Pool | None:
         each = CHAINS * math.ceil(_DRAWS_PER_TARGET * aim / len(likelihood.planets) / CHAINS)
-        pooler = _Pooler(likelihood, amplitude, priors, random, each, workers)
-        pooled = _pool_once(pooler, _RUN_ESS_PER_TARGET * aim)
-        reached = float(np.min(ess(pooled.draws)))
-        if reached >= target_ess or pooled.warnings:
-            break
-    if reached < target_ess:
-        pooled.warnings.append(
-            f"The fit reached an ESS of only {reached:,.0f}, not {target_ess:,}."
-        )
-    return pooled
+        pooler = _Pooler(likelihood, amplitude, priors, random, workers, each, by_chains)
+        return pooler.pool(_RUN_ESS_PER_TARGET * aim)
+
+    quick = _by_independent_draws(partial(attempt, by_chains=False), target_ess)
+    return quick or _by_chains(partial(attempt, by_chains=True), target_ess)

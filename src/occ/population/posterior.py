@@ -1,6 +1,8 @@
 """A population model's log posterior, for any sampler."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -8,10 +10,11 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from occ import kernels
+from occ._core.shape_kinds import PosteriorInputs, Shape, ShapeKind
 from occ.population.amplitude import AMPLITUDE_PRIORS, AmplitudePrior, amplitude_prior
 from occ.population.likelihood import Likelihood
 from occ.population.models import Factor, Model, as_model
-from occ.sampling.priors import Normal, Prior, Uniform
+from occ.sampling.priors import LogUniform, Normal, Prior, Uniform
 from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError, choose
 from occ.support.notes import note
@@ -21,6 +24,25 @@ from occ.survey.catalog_draws import Catalogs, as_catalogs
 from occ.survey.completeness_map import CompletenessMap
 from occ.survey.map_draws import DRAW, MODE, as_modes
 from occ.survey.survey import Survey
+
+_FLAT = Shape(ShapeKind.FLAT)
+
+
+class _PriorTerms(NamedTuple):
+    """A log density of power ln(x) - precision (x - mean)^2 / 2, up to a constant."""
+
+    power: float = 0.0
+    mean: float = 0.0
+    precision: float = 0.0
+
+
+def _prior_terms(prior: Prior) -> _PriorTerms | None:
+    """None for a user's own prior."""
+    if type(prior) is Normal:
+        return _PriorTerms(mean=prior.mean, precision=prior.sd**-2)
+    if type(prior) is LogUniform:
+        return _PriorTerms(power=-1)
+    return _PriorTerms() if type(prior) is Uniform else None
 
 
 def choose_priors(
@@ -50,6 +72,9 @@ class PoissonPosterior:
     laws in period and radius. Called on shape (n, ndim) it returns n values, as emcee's
     ``vectorize=True`` expects. Outside the priors it is -inf. The arguments are those of
     ``fit_population``, but ``planets`` is a plain table.
+
+    A call takes microseconds, and sending it to another process takes far longer. So give emcee
+    ``vectorize=True``, not a ``pool``; to use more cores, run a whole sampler in each process.
     """
 
     def __init__(
@@ -78,48 +103,77 @@ class PoissonPosterior:
                 "occ.fit_population."
             )
         self._amplitude, self._priors = choose_priors(model, prior, priors)
-        self._likelihood = Likelihood(survey, model, errors, backend)
+        likelihood = Likelihood(survey, model, errors, backend)
+        # Only this much is kept, since a process pool pickles it for every batch of calls.
+        self._evaluator, self._statistics = likelihood.evaluator, likelihood.statistics[0]
         self.names = ("f0", *self._priors)
         self.ndim = len(self.names)
-        self.planets = int(self._likelihood.planets[0])
+        self.planets = int(likelihood.planets[0])
         bounds = [(self._amplitude.low, self._amplitude.high)]
-        self._low, self._high = np.transpose(
-            bounds + [(p.low, p.high) for p in self._priors.values()]
-        )
+        bounds += [(each.low, each.high) for each in self._priors.values()]
+        self._low, self._high = np.array(bounds, dtype=np.float64).T
         self._low[0] = max(self._low[0], np.finfo(float).tiny)
         self._high = np.minimum(self._high, np.finfo(float).max)
-        # A flat prior only adds a constant.
-        self._sloped = [
-            (1 + i, p) for i, p in enumerate(self._priors.values()) if not isinstance(p, Uniform)
-        ]
 
-    def _log_posterior(self, vectors: Matrix) -> Vector:
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_of_vector"}
+
+    @cached_property
+    def _of_vector(self) -> Callable[[Vector], float]:
+        """The posterior of one vector: all in the kernel, if that knows every shape and prior."""
+        evaluator = self._evaluator
+        shapes = [
+            _FLAT if each.factor is None else each.factor.kernel_shape for each in evaluator.factors
+        ]
+        terms = [_prior_terms(prior) for prior in self._priors.values()]
+        if evaluator.blur is not None or None in shapes or None in terms:
+            return lambda vector: float(self._of_vectors(vector[None])[0])
+        f0_terms = self.planets + self._amplitude.power, 0, 0
+        inputs = PosteriorInputs(
+            shapes=tuple(filter(None, shapes)),
+            logs=tuple(each.logs[0] for each in evaluator.factors),
+            starts=tuple(1 + (each.columns.start or 0) for each in evaluator.factors),
+            measure=evaluator.measure,
+            counts=self._statistics,
+            exposure=evaluator.exposure,
+            priors=np.column_stack([self._low, self._high, np.array([f0_terms, *terms], float)]),
+        )
+        kernel = kernels.load("poisson", evaluator.backend)
+        return cast("Callable[[Vector], float]", kernel.LogPosterior(inputs))
+
+    def _of_vectors(self, vectors: Matrix) -> Vector:
         allowed = (vectors >= self._low) & (vectors <= self._high)
         if not allowed.all():
             inside, values = allowed.all(axis=1), np.full(len(vectors), -np.inf)
-            values[inside] = self._log_posterior(vectors[inside])
+            values[inside] = self._of_vectors(vectors[inside])
             return values
         f0 = vectors[:, 0]
-        values, expected = self._likelihood.terms(vectors[:, 1:], self._likelihood.statistics[0])
+        values, expected = self._evaluator.terms(vectors[:, 1:], self._statistics)
         values += (self.planets + self._amplitude.power) * np.log(f0) - f0 * expected
-        for column, prior in self._sloped:
-            values += prior.log_density(vectors[:, column])
+        for column, prior in enumerate(self._priors.values(), 1):
+            # The same constants as the kernel leaves out, and no work for a flat prior.
+            if (terms := _prior_terms(prior)) is None:
+                values += prior.log_density(vectors[:, column])
+            elif terms.power:
+                values += terms.power * np.log(vectors[:, column])
+            elif terms.precision:
+                values -= terms.precision * (vectors[:, column] - terms.mean) ** 2 / 2
         return values
 
     def __call__(self, theta: ArrayLike) -> Vector | float:
-        vectors = np.asarray(theta, dtype=np.float64)
-        if vectors.ndim not in (1, 2) or vectors.shape[-1] != self.ndim:
+        vectors = np.ascontiguousarray(theta, dtype=np.float64)
+        if vectors.shape == (self.ndim,):
+            return self._of_vector(vectors)
+        if vectors.ndim != 2 or vectors.shape[1] != self.ndim:
             raise InputError(f"Expected ({', '.join(self.names)}), not shape {vectors.shape}.")
-        if vectors.ndim == 1:
-            return float(self._log_posterior(vectors[None])[0])
-        return self._log_posterior(vectors)
+        return self._of_vectors(vectors)
 
     def start(self, walkers: int, seed: int | None = DEFAULT_SEED) -> Matrix:
         """Starting points for a sampler: the likeliest of many draws from the prior."""
         random = generator(seed, "start")
         size = max(4096, 16 * walkers)
         shapes = np.reshape([p.draw(random, size) for p in self._priors.values()], (-1, size)).T
-        expected = self._likelihood.terms(shapes, self._likelihood.statistics[0])[1]
+        expected = self._evaluator.terms(shapes, self._statistics)[1]
         f0 = self._amplitude.draw(random, np.full(size, float(self.planets)), expected)
         vectors = np.column_stack([f0, shapes])
         return vectors[np.argsort(self(vectors))[-walkers:]]

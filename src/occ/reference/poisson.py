@@ -2,10 +2,40 @@
 
 import numpy as np
 
+from occ._core.shape_kinds import PosteriorInputs, Shape, ShapeKind
 from occ.support.types import Array, Matrix, Vector
 
 # Three factors at this floor still multiply to a normal number.
 _LOG_FLOOR = -200
+
+
+def log_shape(shape: Shape, parameters: Matrix, logs: Vector) -> Matrix:
+    """The log of a built-in shape at some logarithms, up to a constant; shape (vector, node)."""
+
+    def log_of(place: Matrix) -> Matrix:
+        return place * np.log(10) if shape.in_dex else np.log(place)
+
+    columns = parameters.T[:, :, None]
+    values: Matrix = np.zeros((len(parameters), len(logs)))
+    match shape.kind:
+        case ShapeKind.POWER_LAW:
+            values = (columns[0] + shape.jacobian) * logs
+        case ShapeKind.BROKEN_POWER_LAW:
+            below, above, place = columns[:3]
+            offset = logs - log_of(place)
+            values = offset * (np.where(offset < 0, below, above) + shape.jacobian)
+        case ShapeKind.CUTOFF_POWER_LAW:
+            slope, cutoff, sharpness = columns[:3]
+            power = np.clip(sharpness * (logs - log_of(cutoff)), _LOG_FLOOR, 4)
+            values = (slope + shape.jacobian) * logs + np.log(-np.expm1(-np.exp(power)))
+        case ShapeKind.TWO_PEAKS:
+            peak1, peak2, width1, width2, share = columns[:5]
+            for peak, width, weight in (peak1, width1, share), (peak2, width2, 1 - share):
+                exponent = -0.5 * ((logs - log_of(peak)) / width) ** 2
+                values += weight / width * np.exp(np.maximum(exponent, _LOG_FLOOR))
+            # Swapping the labels gives the same rate, so only one order is allowed.
+            values = np.where(peak1 > peak2, -np.inf, np.log(values))
+    return values
 
 
 def poisson_terms(
@@ -36,3 +66,26 @@ def poisson_terms(
     return planets, np.einsum(
         "vi,vi->v", np.einsum("vij,vj->vi", partial, densities[1]), densities[0]
     )
+
+
+class LogPosterior:
+    """The log posterior of one parameter vector, up to a constant."""
+
+    def __init__(self, inputs: PosteriorInputs) -> None:
+        self._inputs = inputs
+
+    def __call__(self, vector: Vector) -> float:
+        inputs = self._inputs
+        low, high, power, mean, precision = inputs.priors.T
+        if len(vector) != len(low):
+            raise ValueError("the vector has the wrong length")
+        if not ((low <= vector) & (vector <= high)).all():
+            return -np.inf
+        first, second, third = (
+            log_shape(shape, vector[None, start:], logs)
+            for shape, start, logs in zip(inputs.shapes, inputs.starts, inputs.logs, strict=True)
+        )
+        sums = inputs.measure, inputs.counts, inputs.exposure
+        (planets,), (expected,) = poisson_terms(first, second, third, *sums)
+        powers = power[power != 0] @ np.log(vector[power != 0])
+        return float(planets - vector[0] * expected + powers - precision @ (vector - mean) ** 2 / 2)

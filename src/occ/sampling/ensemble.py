@@ -18,10 +18,10 @@ from occ.support.types import Array, Matrix
 
 CHAINS = 4
 MOST_ESS = 1_000_000
-_WALKERS = 512
+WALKERS = 512
 # Walkers that never move have an ESS of one each, so only a few times that shows that they mix.
-_LEAST_ESS = 3 * _WALKERS
-_HIGHEST_RHAT = 1.01
+_LEAST_ESS = 3 * WALKERS
+HIGHEST_RHAT = 1.01
 _DRAWS_PER_ESS = 4
 # In standard errors: below the first the walkers have settled, and above the second they have not.
 _SETTLED_DRIFT, _MOST_DRIFT = 3.0, 4.0
@@ -67,16 +67,16 @@ def sample(
     wanted = max(limits.check_count("target_ess", target_ess, MOST_ESS), _LEAST_ESS)
     check_priors(priors)
     if max_steps is None:
-        max_steps = 400 * wanted // _WALKERS
+        max_steps = 400 * wanted // WALKERS
     limits.check_count("max_steps", max_steps, limits.DRAWS)
 
     # Bring the walkers from the priors to the posterior.
-    move, path = temper(Target(log_likelihood, priors), random, _WALKERS)
+    move, path = temper(Target(log_likelihood, priors), random, WALKERS)
 
     # Then try moves until one finishes the run. The draws all come from that one fixed move.
     trial_steps, steps_left, has_settled = _FIRST_TRIAL_STEPS, max_steps, False
     while True:
-        move, walkers = _fit_move(move, path, random)
+        move, walkers = fit_move(move, path, random)
         path = _trial(move, walkers, trial_steps)
 
         # Half of the steps are kept for a last move, which must do what it can.
@@ -95,14 +95,14 @@ def sample(
         trial_steps = math.ceil(_TRIAL_GROWTH * trial_steps)
 
 
-def _fit_move(old: MixedMove, path: Path, random: np.random.Generator) -> tuple[MixedMove, Cloud]:
+def fit_move(old: MixedMove, path: Path, random: np.random.Generator) -> tuple[MixedMove, Cloud]:
     """A move fitted to the later part of the path, and the walkers from which it starts."""
     visited = path.pooled(first=len(path) // 3).points
     guide = random.permutation(visited)[:_GUIDE_POINTS]
     scouts = old.scouts(len(guide) // 2)
     # In one call, so that the walkers and the guide agree on where each angle's circle is cut.
     recentred = old.target.recentre(np.vstack([path.end.points, guide, scouts]))
-    points, guide = recentred[:_WALKERS], recentred[_WALKERS:]
+    points, guide = recentred[:WALKERS], recentred[WALKERS:]
     return MixedMove(old.target, guide, random, rounds=12), Cloud(points, path.end.logs)
 
 
@@ -146,14 +146,14 @@ def _assess(target: Target, path: Path, wanted: int) -> tuple[Run | None, float]
             return run, 1.0
         reached = min(*run.ess.values(), wanted)
     # Each walker brings most of one independent draw before it takes a step.
-    head_start = 0.7 * _WALKERS
+    head_start = 0.7 * WALKERS
     aim = 1.1 * wanted
     return None, (aim - head_start) / max(reached - head_start, 1)
 
 
 def _extend(move: MixedMove, path: Path, wanted: int, growth: float, most_steps: float) -> Path:
     """Make the path about ``growth`` times as long, and thin it to keep its memory in bounds."""
-    while len(path) * _WALKERS > 2 * _DRAWS_PER_ESS * wanted:
+    while len(path) * WALKERS > 2 * _DRAWS_PER_ESS * wanted:
         path = path.halved()
     # The forecast is rough: tiny extensions waste checks, and huge ones may overshoot.
     steps = path.steps * np.clip(growth - 1, 0.2, 3)
@@ -163,7 +163,7 @@ def _extend(move: MixedMove, path: Path, wanted: int, growth: float, most_steps:
 
 def _judge(target: Target, path: Path, wanted: int) -> Run:
     """Thin the path into draws, and say what is wrong with them."""
-    records = _DRAWS_PER_ESS * max(path.mixing_gauge(), wanted) / _WALKERS
+    records = _DRAWS_PER_ESS * max(path.mixing_gauge(), wanted) / WALKERS
     kept = path.every(math.ceil(len(path) / records))
     draws = target.parameters(_as_chains(kept.points))
     sizes = dict(zip(target.names, ess(draws).tolist(), strict=True))
@@ -174,8 +174,8 @@ def _judge(target: Target, path: Path, wanted: int) -> Run:
     if sizes[slowest] < wanted:
         faults.append(f"{slowest} has an ESS of {sizes[slowest]:,.0f}, short of {wanted:,}")
     worst = max(ratios, key=lambda name: ratios[name])
-    if ratios[worst] > _HIGHEST_RHAT:
-        faults.append(f"{worst} has an R-hat of {ratios[worst]:.3f}, above {_HIGHEST_RHAT}")
+    if ratios[worst] > HIGHEST_RHAT:
+        faults.append(f"{worst} has an R-hat of {ratios[worst]:.3f}, above {HIGHEST_RHAT}")
     if path.drift() > _MOST_DRIFT:
         faults.append("the walkers were still drifting")
     warnings = [f"The fit did not converge: {'; '.join(faults)}."] if faults else []

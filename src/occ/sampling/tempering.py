@@ -38,7 +38,7 @@ def temper(target: Target, random: np.random.Generator, walkers: int) -> tuple[M
 
         # Draw the points again by weight, so that they follow the new density.
         weights = _weights(cloud.logs["ratio"], rise)
-        cloud = cloud.take(_resample(weights, random, _GUIDE_POINTS_PER_WALKER * walkers))
+        cloud = cloud.take(resample(weights, random, _GUIDE_POINTS_PER_WALKER * walkers))
         cloud = Cloud(target.recentre(cloud.points), cloud.logs)
 
         # Walk, so that the copies of one point part.
@@ -102,7 +102,7 @@ def _weights(log_ratio: Vector, rise: float) -> Vector:
     return weights
 
 
-def _resample(weights: Vector, random: np.random.Generator, size: int) -> Integers:
+def resample(weights: Vector, random: np.random.Generator, size: int) -> Integers:
     """Systematic resampling, in a random order."""
     marks = (random.permutation(size) + random.random()) / size
     return np.searchsorted(np.cumsum(weights)[:-1], marks)

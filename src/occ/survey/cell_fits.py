@@ -185,6 +185,8 @@ class CellFit(Fit[OwnFacts]):
     def _by_cell(self, values: Any) -> Array:
         """Values on the parts, which are the last two axes, added up in each cell."""
         rows, columns = self._first_parts
+        if values.shape[-2:] == (len(rows) - 1, len(columns) - 1):
+            return np.asarray(values)
         strips = np.add.reduceat(values, rows[:-1], axis=-2)
         return np.asarray(np.add.reduceat(strips, columns[:-1], axis=-1))
 
