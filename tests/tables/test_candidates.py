@@ -176,3 +176,51 @@ def test_other_real_tables(shared):
     assert len(plain) == 603
     assert (plain["radius_err2"] == -plain["radius_err"]).all()
     assert occ.read_candidates(folder / "cls/planets.csv").shape == (178, 3)
+
+
+def test_where_may_name_a_column_as_read_as_written_or_as_derived(kois, stars):
+    for where in (
+        "period < 100",
+        "koi_period < 100",
+        ["mes > 1", "radius > 2"],
+        "instellation > 2",
+    ):
+        planets = occ.read_candidates(kois, stars, where=where)
+        assert planets["kepoi_name"].tolist() == ["K2.01"]
+        assert len(planets) + sum(planets.attrs["dropped"].values()) == len(kois)
+    broken = kois.assign(koi_period=[-1, 10, 20, 30, 40])
+    assert len(occ.read_candidates(broken, stars, where="period > 0")) == 1
+
+
+def test_where_on_hosts_cuts_the_sample_too(kois, stars):
+    planets = occ.read_candidates(kois, stars, where="star_radius < 1.5")
+    same = occ.read_candidates(kois, stars[stars["radius"] < 1.5])
+    pd.testing.assert_frame_equal(planets, same)
+    with pytest.raises(occ.InputError, match="lacks 1 of"):
+        occ.read_candidates(planets, stars)
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ("score > 0.9", "Use score_cut"),
+        ("koi_steff < 5000", "Cut the stars instead"),
+        ("teff < 5000 and period < 9", "one cut for each"),
+        ("periode < 9", 'Is "period" meant'),
+    ],
+)
+def test_where_may_not_change_the_survey_unseen(kois, stars, where, message):
+    with pytest.raises(occ.InputError, match=message):
+        occ.read_candidates(kois.assign(koi_steff=5000), stars, where=where)
+
+
+@pytest.mark.parametrize("write", [pd.DataFrame.to_csv, pd.DataFrame.to_parquet])
+def test_the_sample_and_the_score_cut_survive_a_file(kois, stars, tmp_path, write):
+    planets = occ.read_candidates(kois, stars, score_cut=0.5)
+    assert occ.read_table(planets)["star_sample"].dtype.categories[0].stars.count == 2
+    write(planets, tmp_path / "planets", index=False)
+    again = occ.read_candidates(tmp_path / "planets", stars)
+    for name in ("star_sample", "score_cut", "radius"):
+        assert again[name].tolist() == pytest.approx(planets[name].tolist())
+    with pytest.raises(occ.InputError, match="read for 2 stars"):
+        occ.read_candidates(tmp_path / "planets", stars.assign(kepid=[10, 30]))

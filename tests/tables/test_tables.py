@@ -52,16 +52,6 @@ def zipped(data, **others):
     return buffer.getvalue()
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="stars.txt"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, zipped, bz2.compress, lzma.compress])
 @pytest.mark.parametrize(
     "form",
@@ -150,7 +140,7 @@ REFUSED = {
     "web page": "<!DOCTYPE html>\n<html><body>Sign in</body></html>",
     "cut off or damaged": gzip.compress(CLEAN.encode())[:-12],
     "holds t.txt, other": zipped(CLEAN, other=CLEAN),
-    "spreadsheet": zipped(CLEAN, **{"[Content_Types].xml": ""}),
+    "spreadsheet": zipped(CLEAN, **{"mimetype": ""}),
     "cannot be read as a table": '<?xml version="1.0"?>\n<VOTABLE><RESOURCE><TABLE>',
     "line 3 stops short": "| kepid| teff|\n      1  5000\n      2  51",
 }

@@ -2,4 +2,4 @@
 
 # Each key, most trusted first, and the catalog's prefix that may stand before its numbers.
 STAR_KEYS = {"kepid": "kic|kplr", "tic": "tic", "epic": "epic|ktwo", "hostname": ""}
-PLANET_NAMES = ("kepoi_name", "toi", "pl_name", "tce_id")
+PLANET_NAMES = ("kepoi_name", "toi", "ctoi", "pl_name", "tce_id")

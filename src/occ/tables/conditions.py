@@ -53,18 +53,18 @@ class Condition:
         try:
             self._tree = ast.parse(f"({_TOKENS.sub(self._as_python, text)}\n)", mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            raise self._error(
+            raise self.error(
                 'cannot be read. Write one such as "teff < 5300 and Bin == 0"'
             ) from None
         nodes = list(ast.walk(self._tree))
         if any(isinstance(node, ast.Call | ast.Attribute) for node in nodes):
-            raise self._error(_ALLOWED)
+            raise self.error(_ALLOWED)
         names = (node.id for node in nodes if isinstance(node, ast.Name))
         self.columns = tuple(dict.fromkeys(self._quoted.get(name, name) for name in names))
         if not self.columns:
-            raise self._error("names no column")
+            raise self.error("names no column")
 
-    def _error(self, problem: str) -> InputError:
+    def error(self, problem: str) -> InputError:
         return InputError(f'The cut "{self.text[:200]}" {problem}.')
 
     def _as_python(self, token: re.Match[str]) -> str:
@@ -87,7 +87,7 @@ class Condition:
                 return reduce(operator.and_, (self._compare(*step, table) for step in steps))
         values = self._values(node, table)
         if not pd.api.types.is_bool_dtype(values):
-            raise self._error("must be true or false for each row")
+            raise self.error("must be true or false for each row")
         return values.to_numpy(dtype=bool, na_value=False)
 
     def _values(self, node: ast.expr, table: pd.DataFrame) -> "pd.Series[Any]":
@@ -115,7 +115,7 @@ class Condition:
                     return exact.calculate(_ARITHMETIC[type(op)], sides[0] * 1.0, sides[1])
             case ast.BoolOp() | ast.UnaryOp() | ast.Compare():
                 return pd.Series(self._truth(node, table))
-        raise self._error(_ALLOWED)
+        raise self.error(_ALLOWED)
 
     def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr, table: pd.DataFrame) -> Mask:
         values = self._values(left, table)
@@ -124,7 +124,7 @@ class Condition:
             self._refuse_mixed(values, others)
             return exact.compare(_COMPARISONS[type(op)], values, others)
         if not (isinstance(op, ast.In | ast.NotIn) and isinstance(right, ast.List | ast.Tuple)):
-            raise self._error('needs a comparison, or a list after "in"')
+            raise self.error('needs a comparison, or a list after "in"')
         listed = [ast.literal_eval(item) for item in right.elts]
         self._refuse_mixed(values, pd.Series(listed, dtype=object))
         found = exact.is_listed(values, listed)
@@ -134,7 +134,7 @@ class Condition:
         """pandas would call text and numbers unequal, and so keep every row or none."""
         is_text = {pd.api.types.infer_dtype(s) == "string" for s in sides if s.notna().any()}
         if len(is_text) > 1:
-            raise self._error("compares text with a number")
+            raise self.error("compares text with a number")
 
     def __call__(self, table: pd.DataFrame) -> Mask:
         """Which rows meet the condition. Only ``!=`` holds for a missing value."""
@@ -145,4 +145,4 @@ class Condition:
         except InputError:
             raise
         except (TypeError, ValueError, OverflowError, RecursionError) as error:
-            raise self._error(f"cannot be evaluated: {error}") from None
+            raise self.error(f"cannot be evaluated: {error}") from None

@@ -1,111 +1,30 @@
 """Picks a file's format by its signature, and hands it to the library that parses it."""
 
 import codecs
-import csv
-import io
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from occ.support import limits
 from occ.support.errors import InputError
-from occ.support.notes import note, own_warning_filters
-from occ.tables.layout import decode
+from occ.support.notes import own_warning_filters
+from occ.tables import astropy_tables, binary_tables, latex
+from occ.tables.cells import decode, printable
 from occ.tables.text_tables import read_delimited, read_ipac
 from occ.tables.unpacking import unpack
 
 WEB_PAGE = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body)", re.IGNORECASE)
+_SERVER_ERROR = re.compile(rb'\s*(ERROR(<br>|:)|\{\s*")')
+# How a TAP service or VizieR says that it stopped at a limit on rows.
+_OVERFLOW = re.compile(rb"[#<:]INFO\b[^>\n]{0,200}?(OVERFLOW|truncated result)")
 _SIGNATURE_BYTES = 200_000
-
-
-def from_astropy(table: Any) -> pd.DataFrame:
-    """An astropy Table, with masked values as missing and its units in ``attrs``."""
-    flat = [name for name in table.colnames if len(table[name].shape) == 1]
-    if arrays := [name for name in table.colnames if name not in flat]:
-        note(f"Left out the columns that hold arrays: {', '.join(arrays)}.")
-        table = table[flat]
-    frame: pd.DataFrame = table.to_pandas(index=False)
-    for name in flat:
-        if np.ma.is_masked(column := table[name]) and column.dtype.kind in "iu":
-            # to_pandas can pass these through floats, which changes a Gaia ID.
-            digits = np.array(column.filled(0), dtype=column.dtype.newbyteorder("="))
-            frame[name] = pd.arrays.IntegerArray(digits, np.array(column.mask))
-        elif pd.api.types.infer_dtype(frame[name]) == "bytes":
-            frame[name] = frame[name].map(decode, na_action="ignore")
-    units = {name: getattr(table[name], "unit", None) for name in flat}
-    frame.attrs["units"] = {name: str(unit) for name, unit in units.items() if unit is not None}
-    return frame
-
-
-def _only(tables: list[Any]) -> Any:
-    if len(tables) != 1:
-        raise InputError(
-            f"the file holds {len(tables)} tables, not one. Read the one you mean with astropy."
-        )
-    return tables[0]
-
-
-def _fits(data: bytes) -> pd.DataFrame:
-    from astropy.io import fits
-    from astropy.table import Table
-
-    with fits.open(io.BytesIO(data)) as units:
-        last = units[-1].fileinfo()
-        end = last["datLoc"] + last["datSpan"]
-        if last["datLoc"] + units[-1].size > len(data) or data[end:].startswith(b"XTENSION"):
-            raise InputError("the FITS file is cut off. Download it again.")
-        unit = _only([u for u in units if isinstance(u, fits.BinTableHDU | fits.TableHDU)])
-        limits.check_limit("rows", unit.header["NAXIS2"], limits.TABLE_ROWS)
-        return from_astropy(Table.read(unit))
-
-
-def _votable(data: bytes) -> pd.DataFrame:
-    from astropy.io import votable
-
-    tables = list(votable.parse(io.BytesIO(data), verify="ignore").iter_tables())
-    return from_astropy(_only(tables).to_table(use_names_over_ids=True))
-
-
-def _ascii(form: str) -> Callable[[bytes], pd.DataFrame]:
-    def read(data: bytes) -> pd.DataFrame:
-        from astropy.io import ascii
-
-        limits.check_limit("rows", data.count(b"\n"), limits.TABLE_ROWS)
-        return from_astropy(ascii.read(decode(data).splitlines(), format=form, guess=False))
-
-    return read
-
-
-def _cds_with_readme(data: bytes, path: Path) -> pd.DataFrame:
-    from astropy.io import ascii
-
-    limits.check_limit("rows", data.count(b"\n"), limits.TABLE_ROWS)
-    reader = ascii.get_reader(reader_cls=ascii.Cds, readme=str(path.with_name("ReadMe")))
-    reader.data.table_name = _cds_name(path)
-    return from_astropy(reader.read(decode(data).splitlines()))
-
-
-def _cds_name(path: Path) -> str:
-    return path.name.removesuffix(".gz")
-
-
-def _has_readme(path: Path) -> bool:
-    readme = path.with_name("ReadMe")
-    return (
-        ".dat" in path.suffixes and readme.is_file() and _cds_name(path).encode() in unpack(readme)
-    )
-
-
 _TEXT_FORMATS = {
-    rb"\A\s*<(\?xml|VOTABLE)": _votable,
-    rb"\A# %ECSV": _ascii("ecsv"),
-    rb"(?im)^Byte-by-byte Description of file": _ascii("cds"),
+    rb"\A\s*<(\?xml|VOTABLE)": astropy_tables.read_votable,
+    rb"\A# %ECSV": astropy_tables.read_ecsv,
+    rb"(?im)^Byte-by-byte Description of file": astropy_tables.read_cds,
     # The second row holds types, and the data have no bars, unlike those of a Markdown table.
     rb"\A(?:\\.*\n|[ \t]*\n)*+\|.+\|.*\n(?:\|[^\d\n]*\n(?:\|.*\n){0,2}+)?+(?!\|)": read_ipac,
 }
@@ -113,24 +32,41 @@ _TEXT_FORMATS = {
 
 def as_text(data: bytes) -> bytes:
     """A text file with no byte-order mark, and with Unix line endings."""
-    if WEB_PAGE.match(data):
-        raise InputError("this is a web page, not a table. Download it again.")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if WEB_PAGE.match(data) or _SERVER_ERROR.match(data):
+        words = printable(re.sub(r"<[^<>]*>", " ", decode(data[:_SIGNATURE_BYTES])))
+        raise InputError(f'this is a web page or a server\'s message, not a table: "{words}".')
     if b"\0" in data:
         raise InputError("this is UTF-16 text, a binary file or damaged. Save it as UTF-8 CSV.")
-    data = data.removeprefix(codecs.BOM_UTF8)
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def _parse(data: bytes, path: Path) -> pd.DataFrame:
-    if data.startswith(b"SIMPLE  ="):
-        return _fits(data)
-    data = as_text(data)
-    if _has_readme(path):
-        return _cds_with_readme(data, path)
+def _parse_text(data: bytes, path: Path) -> pd.DataFrame:
+    start, end = data[:_SIGNATURE_BYTES], data[-_SIGNATURE_BYTES:]
+    if _OVERFLOW.search(start) or _OVERFLOW.search(end):
+        raise InputError(
+            "the server cut off this table at its limit on rows. Ask again with a higher MAXREC "
+            "or, at VizieR, with -out.max=unlimited."
+        )
     for signature, read in _TEXT_FORMATS.items():
-        if re.search(signature, data[:_SIGNATURE_BYTES]):
+        if re.search(signature, start):
             return read(data)
+    if re.search(latex.SIGNATURE, start):
+        return latex.read_latex(data, path.name)
     return read_delimited(data, path.name)
+
+
+def parse(data: bytes, path: Path) -> pd.DataFrame:
+    """The table in a file's unpacked bytes."""
+    if data.startswith(b"SIMPLE  ="):
+        return astropy_tables.read_fits(data)
+    if data.startswith(b"PAR1"):
+        return binary_tables.read_parquet(data)
+    if binary_tables.is_workbook(data):
+        return read_delimited(binary_tables.workbook_as_text(data), path.name)
+    if binary_tables.holds_arrays(data):
+        return binary_tables.arrays_as_table(binary_tables.read_arrays(data))
+    return _parse_text(astropy_tables.with_description(as_text(data), path), path)
 
 
 @contextmanager
@@ -138,16 +74,16 @@ def naming(path: Path) -> Iterator[None]:
     """Turn whatever a parser raises about a file into one error that names it."""
     try:
         with own_warning_filters():
-            # astropy warns of every departure from a standard. We check what we use.
-            warnings.filterwarnings("ignore", module="astropy")
+            # These warn of every departure from a standard. We check what we use.
+            warnings.filterwarnings("ignore", module="astropy|openpyxl")
             yield
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
-    except (ValueError, TypeError, LookupError, OSError, csv.Error) as error:
-        raise InputError(f"{path.name}: cannot be read as a table ({error}).") from error
+    except Exception as error:  # Each library has errors of its own for a damaged file.
+        raise InputError(f"{path.name}: cannot be read as a table ({printable(error)}).") from error
 
 
 def read_file(path: Path) -> pd.DataFrame:
     """The table in a file of any known format, with any units in ``attrs``."""
     with naming(path):
-        return _parse(unpack(path), path)
+        return parse(unpack(path), path)

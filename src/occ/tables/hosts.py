@@ -10,14 +10,13 @@ from occ.support.constants import EARTH_RADII_PER_SOLAR_RADIUS
 from occ.support.errors import InputError
 from occ.support.name_columns import STAR_KEYS
 from occ.support.notes import collect_notes, note
-from occ.support.types import Vector
+from occ.support.types import Integers, Vector
 from occ.survey import orbits
+from occ.survey.identity import is_named, star_ids, star_keys
 from occ.survey.provenance import check_sample, with_sample
 from occ.survey.star_sets import StarSet
 from occ.tables import catalogs
-from occ.tables.names import (
-    ERRORS,
-)
+from occ.tables.names import ERRORS
 from occ.tables.reading import drop_rows
 
 
@@ -28,10 +27,33 @@ def optional(table: pd.DataFrame, column: str, **rules: Any) -> Vector:
     return numbers(table, column, allow_missing=True, **rules)
 
 
+def host_rows(table: pd.DataFrame, stars: pd.DataFrame) -> Integers | None:
+    """The row among the stars of each candidate's host, or -1. None if they share no key.
+
+    A candidate that one key does not match is tried by the next. Keys that every star has go first.
+    """
+    if not (shared := [key for key in star_keys(table) if key in star_keys(stars)]):
+        return None
+    place, is_open = np.full(len(table), -1), np.ones(len(table), dtype=bool)
+    for key in sorted(shared, key=lambda key: not is_named(stars, key).all()):
+        if not len(seeking := np.flatnonzero(is_open & is_named(table, key))):
+            continue
+        named = np.flatnonzero(is_named(stars, key))
+        ids = pd.Index(star_ids(stars[[key]].take(named), key))
+        # A name that two stars share tells nothing.
+        alone = ~ids.duplicated(keep=False)
+        found = ids[alone].get_indexer(pd.Index(star_ids(table[[key]].take(seeking), key)))
+        place[seeking[found >= 0]] = named[alone][found[found >= 0]]
+        # A star has many names, but one number in a catalog: if no star has it, none is the host.
+        is_final = bool(STAR_KEYS[key]) and len(named) == len(stars)
+        is_open[seeking] = (found < 0) & (not is_final)
+    return place
+
+
 def in_sample(table: pd.DataFrame, stars: pd.DataFrame) -> pd.DataFrame:
     """The candidates of these stars, each with its host's row number."""
     sample = StarSet.of(stars)
-    if (place := sample.rows_of(table, "candidate")) is None:
+    if (place := host_rows(table, stars)) is None:
         raise InputError(
             f"To match {source_of(table)} to the stars of {source_of(stars)}, both need the same "
             f"one of {', '.join(STAR_KEYS)}. Name it with `columns`."
@@ -40,7 +62,13 @@ def in_sample(table: pd.DataFrame, stars: pd.DataFrame) -> pd.DataFrame:
     check_sample(table, sample, "the given", exact=False)
     unmatched = place < 0
     table = with_sample(table.assign(_host=place), sample)
-    return drop_rows(table, unmatched, "host not in the sample", routine=not unmatched.all())
+    table = drop_rows(table, unmatched, "host not in the sample", routine=not unmatched.all())
+    # Later stages match by the sample's own key, so each candidate takes its host's.
+    key = next(iter(sample.ids))
+    is_whole = key in table and is_named(table, key).all()
+    if is_whole and np.array_equal(star_ids(table, key), sample.ids[key][place[~unmatched]]):
+        return table
+    return table.assign(**{key: stars[key].array.take(place[~unmatched])})
 
 
 def host_columns(table: pd.DataFrame, hosts: pd.DataFrame) -> dict[str, Vector]:

@@ -1,29 +1,29 @@
-"""Finds the separator, the header and the decimal mark of a text table, from its first lines."""
+"""Finds the separator, the header and the decimal mark of a text table, from its first lines.
+
+pandas and astropy must be told these, or else guess them wrongly for a file with a title, a row of
+units or decimal commas.
+"""
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from statistics import median_high
 
 from occ.support.errors import InputError
-from occ.tables.units import is_familiar
+from occ.tables.cells import GROUPED, MISSING, NUMBER, decode, printable
+from occ.tables.units import is_unit
 
-# In order of trust. A space stands for any run of blanks.
-SEPARATORS = ("\t", ";", "|", ",", " ")
 # A spreadsheet's #N/A, #DIV/0! and the like are cells.
 COMMENT = re.compile(rb'^[ \t]*"?#(?!N/A|[A-Z/0]+[!?]).*', re.MULTILINE)
-MISSING = (
-    *("", "NaN", "nan", "NAN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None"),
-    *("-", "--", "---", "..."),
-)
-NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
-# As 5,778 and 1.234.567 are: decimals to some people, and thousands to others.
-GROUPED = r"[+-]?[1-9]\d{0,2}([.,]\d{3})+"
-
-_RULE = re.compile(r"[-=:]*")
+# In order of trust. Failing these, runs of blanks separate the cells.
+_SEPARATORS = ("\t", ";", "|", ",")
+# A line of dashes, or the column types of an RDB file, such as 10N.
+_RULE = re.compile(r"(?=.*[-=:]{2})[-=: ]+|(\d*[NS] ?){2,}")
+_NUMBERED_NAME = re.compile(r"\s*(\d+): (.+)")
 _SAMPLE_LINES = 200
 
 Rows = dict[int, list[str]]
@@ -41,12 +41,7 @@ class Layout:
     titles: int = 0
 
 
-def decode(data: bytes) -> str:
-    """Text, in which a byte that is not UTF-8 stays visible as an escape."""
-    return data.decode("utf-8", "backslashreplace")
-
-
-def split(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
+def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     """Each line's cells."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
@@ -54,94 +49,117 @@ def split(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    return [cell.strip() for cell in next(split(iter([line]), separator))]
+    return [cell.strip() for cell in next(split([line], separator))]
 
 
-def _filled(cells: list[str]) -> int:
-    return sum(cell not in MISSING for cell in cells)
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell not in MISSING]
 
 
-def _has_number(cells: list[str]) -> bool:
-    return any(map(NUMBER.fullmatch, cells))
+def _is_words(cells: list[str]) -> bool:
+    return not any(map(NUMBER.fullmatch, cells))
 
 
 def _is_rule(cells: list[str]) -> bool:
-    return all(map(_RULE.fullmatch, cells)) and any(len(cell) > 1 for cell in cells)
+    return bool(_RULE.fullmatch(" ".join(cells)))
 
 
 def _is_units(cells: list[str]) -> bool:
-    return _filled(cells) > 0 and all(is_familiar(cell.strip("[]")) for cell in cells)
+    return 2 * sum(is_unit(cell.strip("[]()")) for cell in _filled(cells)) > len(_filled(cells))
 
 
-def _header_line(rows: Rows, width: int) -> int | None:
-    """The fullest line of words above the data. Of equals, the lower: the upper is a title."""
-    best = None
-    for line, cells in rows.items():
-        if _has_number(cells) or _is_rule(cells) or (best == line - 1 and _is_units(cells)):
-            if best is not None:
-                return best
-        elif _filled(cells) >= (width if best is None else _filled(rows[best])):
-            best = line
-    # With no numbers below it, that line may be one of the data.
-    if best is not None:
-        return next(line for line in rows if _filled(rows[line]) == _filled(rows[best]))
-    return None
-
-
-def _decimal_mark(rows: list[list[str]]) -> str:
-    numbers = [cell for cells in rows for cell in cells if NUMBER.fullmatch(cell)]
+def _decimal_mark(rows: Rows) -> str:
+    numbers = [cell for cells in rows.values() for cell in cells if NUMBER.fullmatch(cell)]
     plain = [cell for cell in numbers if not re.fullmatch(GROUPED, cell)]
     commas = sum(cell.rfind(",") > cell.rfind(".") for cell in plain)
     points = sum(cell.rfind(".") > cell.rfind(",") for cell in plain)
     return "," if commas > points else "."
 
 
-def _layout_with(separator: str, lines: dict[int, str], comment: str) -> Layout | None:
-    rows = {line: _cells(text, separator) for line, text in lines.items()}
-    rows = {line: cells for line, cells in rows.items() if any(cells)}
-    if not rows or (separator != " " and median_high(map(len, rows.values())) < 2):
-        return None
-    width = median_high(map(_filled, rows.values()))
-    order = list(rows)
-    header = _header_line(rows, width)
-    names, first = _cells(comment, separator), rows[order[0]]
-    if header is None and len(names) == len(first) and _has_number(first):
-        # numpy.savetxt writes the header as a comment.
-        return Layout(separator, names, [], order[0], _decimal_mark(list(rows.values())))
-    if header is None:
-        header = order[0]
-        words = [cell for cell in first if cell and not NUMBER.fullmatch(cell)]
-        if 2 * len(words) <= width:
-            return None
-    if separator != " " and len(rows[header]) < 2:
-        return None
+def _is_matrix_top(cells: list[str]) -> bool:
+    """A matrix's columns are named by numbers, after a corner that is blank or names the axes."""
+    corner, *labels = cells
+    is_corner = corner in (*MISSING, "0") or re.fullmatch(r"\D+", corner)
+    return bool(is_corner) and len(labels) > 1 and all(map(NUMBER.fullmatch, labels))
 
-    # VizieR and astropy put the names, then perhaps the units, then a rule.
-    end = next((i for i in (header + 1, header + 2) if _is_rule(rows.get(i, []))), header)
+
+def _header_line(rows: Rows, separator: str) -> int | None:
+    """The first line of words, above the data, that is as full as they are."""
+    width = median_high(len(_filled(cells)) for cells in rows.values())
+    full = [line for line, cells in rows.items() if len(_filled(cells)) >= width]
+    # A title may hold a number, such as its year, so the header need not be the first of these.
+    header = next((line for line in full[:3] if _is_words(rows[line])), None)
+    if header is None:
+        top = next(line for line in rows if len(_filled(rows[line])) >= width - 1)
+        is_mostly_words = 2 * sum(_is_words([cell]) for cell in _filled(rows[top])) > width
+        return top if _is_matrix_top(rows[top]) or is_mostly_words else None
+    # A fuller line below it shows that this one is a title. So does an equal one, if the cells
+    # end at spaces, as a title's words do.
+    words = list(takewhile(lambda line: _is_words(rows[line]), full[full.index(header) :]))
+    if separator == " " and words[-1] != full[-1]:
+        return [header, *(line for line in words if not _is_units(rows[line]))][-1]
+    return max(words, key=lambda line: len(_filled(rows[line])))
+
+
+def _names_in_comments(comments: list[str], separator: str, width: int) -> list[str] | None:
+    """Names from the last comment, as numpy.savetxt writes them, or from a numbered list."""
+    numbered = [match[2].strip() for line in comments if (match := _NUMBERED_NAME.match(line))]
+    last = _cells(comments[-1], separator) if comments else []
+    return next((names for names in (numbered, last) if len(names) == width), None)
+
+
+def _layout_with(separator: str, rows: Rows, comments: list[str]) -> Layout | None:
+    first = next(iter(rows))
+    if not _is_words(rows[first]) and not any(map(_is_words, islice(rows.values(), 4))):
+        names = _names_in_comments(comments, separator, len(rows[first]))
+        if names and _is_words(names):
+            return Layout(separator, names, [], first, _decimal_mark(rows))
+    if (header := _header_line(rows, separator)) is None:
+        return None
+    names, below = rows[header], [rows.get(header + step, []) for step in (1, 2)]
     units: list[str] = []
-    if end > header and len(rows.get(end - 2, [])) == len(rows[end]):
-        header, units = end - 2, rows.get(end - 1, [])
-    if end == header + 2 and _has_number(units):
-        end, units = header, []
-    if end == header and _is_units(rows.get(header + 1, [])):
-        end, units = header + 1, [cell.strip("[]") for cell in rows[header + 1]]
-    decimal = _decimal_mark([cells for line, cells in rows.items() if line > end])
-    return Layout(separator, rows[header], units, end + 1, decimal, order.index(header))
+    end = header
+    if _is_rule(below[0]):
+        end += 1
+    elif _is_rule(below[1]) and _is_words(below[0]):
+        # This is VizieR's layout, in which brackets mean a logarithm.
+        end, units = header + 2, below[0]
+    elif len(below[0]) == len(names) and _is_words(below[0]) and _is_units(below[0]):
+        end, units = header + 1, [cell.strip("[]") for cell in below[0]]
+    data = {line: cells for line, cells in rows.items() if line > end}
+    return Layout(separator, names, units, end + 1, _decimal_mark(data), list(rows).index(header))
+
+
+def _likely_separators(lines: Iterable[str]) -> list[str]:
+    """Those that most lines have outside quotes, the most regular first."""
+    bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
+    regularity = {}
+    for separator in _SEPARATORS:
+        counts = Counter(line.count(separator) for line in bare if separator in line)
+        if 2 * counts.total() >= len(bare):
+            regularity[separator] = max(counts.values())
+    return [*sorted(regularity, key=lambda separator: -regularity[separator]), " "]
 
 
 def find_layout(data: bytes) -> Layout:
     """The layout of a table with Unix line endings."""
-    comment, lines = "", {}
-    numbered = ((number, line) for number, line in enumerate(io.BytesIO(data)) if line.strip())
-    for number, line in numbered:
+    comments: list[str] = []
+    lines: dict[int, str] = {}
+    for number, line in enumerate(io.BytesIO(data)):
         if not COMMENT.match(line):
-            lines[number] = decode(line)
+            lines |= {number: decode(line)} if line.strip(b' \t\n,;"') else {}
+        elif not lines:
+            comments.append(decode(line).strip().lstrip("#"))
+        if len(lines) == _SAMPLE_LINES:
             break
-        comment = decode(line).strip().lstrip("#")
-    lines |= {n: decode(x) for n, x in islice(numbered, _SAMPLE_LINES) if not COMMENT.match(x)}
     if not lines:
         raise InputError("the file holds no table.")
-    for separator in SEPARATORS:
-        if layout := _layout_with(separator, lines, comment):
+    for separator in _likely_separators(lines.values()):
+        rows = {number: _cells(line, separator) for number, line in lines.items()}
+        rows = {number: cells for number, cells in rows.items() if any(cells)}
+        if rows and (layout := _layout_with(separator, rows, comments)):
             return layout
-    raise InputError("there is no header. Name the columns in a line above the data.")
+    raise InputError(
+        "there is no header. Name the columns in a line above the data, which start with "
+        f'"{printable(next(iter(lines.values())), 80)}".'
+    )

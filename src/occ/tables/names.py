@@ -1,8 +1,10 @@
 """Gives a table's columns our names, our units and a numeric type."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,17 @@ import pandas as pd
 
 from occ.support.columns import numbers, refuse_rows, require_columns, source_of
 from occ.support.errors import InputError
+from occ.support.name_columns import STAR_KEYS
+from occ.support.notes import counted, note
 from occ.support.types import Mask, Vector
 from occ.tables import catalogs
-from occ.tables.layout import GROUPED
-from occ.tables.units import convert, split_header
+from occ.tables.catalogs import ANY_TABLE
+from occ.tables.cells import GROUPED, printable
+from occ.tables.exact import LARGEST_EXACT_FLOAT
+from occ.tables.units import before_brackets, convert, split_header, unit_in_name
 
 ERRORS = ("_err1", "_err2")
+LIMIT = "_lim"
 _WIDE = 80
 
 
@@ -28,63 +35,98 @@ class Known:
     numeric: bool = True
 
 
-KEPLER_NUMBER = Known(("KIC", "KIC_ID", "kicid"), numeric=False)
-HOSTNAME = Known(numeric=False)
-STAR_NAMES = {catalogs.KEPLER_KEY: KEPLER_NUMBER, "hostname": HOSTNAME}
+STAR_NAMES = {key: Known(ANY_TABLE.keys.get(key, ()), numeric=False) for key in STAR_KEYS}
 # The quantities that can be an axis of a survey's planets.
-COORDINATES = {
-    "period": Known(("Per", "pl_orbper"), "d"),
-    "radius": Known(("Rp", "pl_rade"), "earthRad"),
-    "au": Known(("pl_orbsmax",), "AU"),
-    "msini": Known(("pl_msinie",), "earthMass"),
-    "mass": Known(("Mp", "pl_masse"), "earthMass"),
+_UNITS = {
+    "period": "d",
+    "radius": "earthRad",
+    "au": "AU",
+    "msini": "earthMass",
+    "mass": "earthMass",
 }
+COORDINATES = {name: Known(ANY_TABLE.planets[name], unit) for name, unit in _UNITS.items()}
 
 
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", split_header(name)[0].casefold())
+def folded(name: str) -> str:
+    """A name without what makes no difference: its case, and how its words are joined."""
+    return re.sub(r"[\s_-]+", "_", name.casefold())
+
+
+@lru_cache(maxsize=16)
+def _by_stem(columns: tuple[str, ...]) -> dict[str, list[str]]:
+    stems = defaultdict(list)
+    for column in columns:
+        for stem in {folded(column), folded(before_brackets(column))}:
+            stems[stem].append(column)
+    return dict(stems)
+
+
+class Header:
+    """A table's column names, in which to look up a name however it is written."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self._source = source_of(table)
+        self._stems = _by_stem(tuple(map(str, table.columns.tolist())))
+
+    def alike(self, name: str) -> list[str]:
+        """The column of just this name, or else those that differ by case or a unit."""
+        key = folded(name)
+        columns = self._stems.get(key, [])
+        if name in columns:
+            return [name]
+        return [column for column in columns if folded(column) == key or split_header(column)[1]]
+
+    def find(self, *names: str, ours: str = "") -> str | None:
+        """The column under the first of these names that the table has."""
+        ours = ours or next(iter(names), "")
+        for alike in filter(None, map(self.alike, names)):
+            if len(alike) > 1:
+                raise InputError(
+                    f"{self._source}: {' and '.join(alike)} could each be {ours}. "
+                    f'Say which with columns = {{"{ours}": "{alike[0]}"}}.'
+                )
+            return alike[0]
+        return None
+
+    def companions(self, column: str) -> dict[str, str]:
+        """The errors and the limit flag that go with a column, by our ending for each."""
+        # A merge puts its suffix after the whole name, as in radius_err1_x.
+        base = column.removesuffix("_x").removesuffix("_y")
+        stems = dict.fromkeys((split_header(base)[0], base))
+
+        def first(*patterns: str) -> str | None:
+            names = [p.format(stem) + column[len(base) :] for p in patterns for stem in stems]
+            return next((alike[0] for alike in map(self.alike, names) if len(alike) == 1), None)
+
+        found = {"_err": first(*catalogs.SYMMETRIC_ERRORS), LIMIT: first(*catalogs.LIMIT_FLAGS)}
+        # In the CDS's tables case matters: E_ is the upper error, and e_ the lower or the only one.
+        for upper, lower in (*catalogs.ERROR_PAIRS, ("E_{}", "e_{}")):
+            pair = first(upper), first(lower)
+            if (all(pair) and pair[0] != pair[1]) or (any(pair) and upper.endswith("1")):
+                found |= dict(zip(ERRORS, pair, strict=True))
+                if found["_err"] in pair:
+                    del found["_err"]
+                break
+        return {end: name for end, name in found.items() if name}
 
 
 def find(table: pd.DataFrame, *names: str) -> str | None:
     """The column under the first of these names that the table has, in any letter case."""
-    for name in names:
-        if name in table:
-            return name
-        key = _folded(name)
-        # The first test spares most columns the second, which may have to parse a unit.
-        alike = [c for c in table.columns if c[:1].lower() == key[:1] and _folded(c) == key]
-        if len(alike) > 1:
-            raise InputError(
-                f"{source_of(table)}: {' and '.join(alike)} could each be {names[0]}. "
-                f'Say which with columns = {{"{names[0]}": "{alike[0]}"}}.'
-            )
-        if alike:
-            return alike[0]
-    return None
-
-
-def _error_columns(table: pd.DataFrame, ours: str, theirs: str) -> dict[str, str]:
-    """The errors that go with a column, by our names for them."""
-    stem = split_header(theirs)[0]
-    found = {end: find(table, stem + end, stem + end[1:]) for end in (*ERRORS, "_err")}
-    # In CDS tables case matters: E_ is the upper error, and e_ the lower or the only one.
-    if not any(found.values()) and f"e_{stem}" in table:
-        both = f"E_{stem}" in table
-        found = {"_err1": f"E_{stem}", "_err2": f"e_{stem}"} if both else {"_err": f"e_{stem}"}
-    return {ours + end: column for end, column in found.items() if column}
+    return Header(table).find(*names)
 
 
 def rename(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
-    """Give columns our names. Their errors and units follow them."""
+    """Give columns our names. Their errors, limit flags and units follow them."""
+    header = Header(table)
     moves: dict[str, str] = {}
     stale: set[str] = set()
     for ours, theirs in columns.items():
-        moves |= _error_columns(table, ours, theirs)
+        moves |= {ours + end: name for end, name in header.companions(theirs).items()}
         if ours != theirs and ours in table:
-            stale |= set(_error_columns(table, ours, ours).values())
+            stale |= set(header.companions(ours).values())
     moves |= columns
     units = table.attrs.get("units", {})
-    moved = {ours: units.get(old) or split_header(old)[1] for ours, old in moves.items()}
+    moved = {ours: units.get(old) or unit_in_name(old) for ours, old in moves.items()}
     gone = {*stale, *moves, *moves.values()}
     sources = {name: name for name in table.columns if name not in gone}
     order = {name: place for place, name in enumerate(table.columns)}
@@ -96,47 +138,81 @@ def rename(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
     return table
 
 
-def _floats(table: pd.DataFrame, column: str, noun: str) -> Vector:
+def floats(table: pd.DataFrame, column: str, noun: str = "row") -> Vector:
+    """A column as floats, with NaN where it is blank."""
     cells = table[column]
     if cells.dtype.kind in "mM":
         raise InputError(f"{source_of(table)}: {column} holds dates or times, not numbers.")
     if cells.dtype.kind not in "fiub":
         text = cells.astype("string").str.replace("\N{MINUS SIGN}", "-")
-        unread = (pd.to_numeric(text, errors="coerce").isna() & text.notna()).to_numpy()
-        if unread.any():
+        cells = pd.to_numeric(text, errors="coerce")
+        if (unread := (cells.isna() & text.notna()).to_numpy()).any():
             first = text[unread].iloc[0]
-            advice = f'The first is "{first[:40]}".'
+            advice = f'The first is "{printable(first, 40)}".'
             if re.match(GROUPED, first):
                 advice += " Its separator may mark decimals or thousands: write it as 1234.5."
             problem = f"text in place of a number for {column}"
             refuse_rows(table, unread, problem, noun=noun, advice=advice)
-        table = table.assign(**{column: text})
-    return numbers(table, column, allow_missing=True, noun=noun)
+    values = cells.to_numpy(np.float64, na_value=np.nan)
+    if np.isinf(values).any():
+        if "_err" not in column:
+            numbers(table.assign(**{column: values}), column, allow_missing=True, noun=noun)
+        # exoplanet.eu writes an error that it does not know as inf.
+        return np.where(np.isinf(values), np.nan, values)
+    return values
+
+
+def is_limit(table: pd.DataFrame, name: str) -> Mask:
+    """Which rows give only a limit on this quantity: flagged with 1 or -1, or with < or >."""
+    if name + LIMIT not in table:
+        return np.zeros(len(table), dtype=bool)
+    flags = table[name + LIMIT].astype("string")
+    return flags.str.match(r"[<>≤≥]|[+-]?1|True").to_numpy(dtype=bool, na_value=False)
+
+
+def _measurement(
+    table: pd.DataFrame, name: str, unit: str | None, units: Mapping[str, str], noun: str
+) -> dict[str, Vector]:
+    """A column and its errors in our unit, by their endings."""
+    read = {}
+    for end in ("", "_err", *ERRORS):
+        if name + end in table:
+            read[end] = floats(table, name + end, noun)
+            if unit is not None and (given := units.get(name + end, units.get(name))):
+                read[end] = convert(table, name + end, read[end], given, unit)
+    for end, sign in zip(ERRORS, (1, -1), strict=True):
+        if end in read and "_err" in read:
+            read[end] = np.where(np.isnan(read[end]), read["_err"], read[end])
+        if (error := read.get(end, read.get("_err"))) is not None:
+            read[end] = np.copysign(error, sign)
+    if name + LIMIT in table and (limits := is_limit(table, name) & np.isfinite(read[""])).any():
+        number = counted(int(limits.sum()), noun)
+        note(f"{source_of(table)}: {name} counts as missing for {number} with only a limit on it.")
+        read = {end: np.where(limits, np.nan, values) for end, values in read.items()}
+    return read
+
+
+def in_our_units(table: pd.DataFrame, known: Mapping[str, Known], noun: str) -> pd.DataFrame:
+    """A table fresh from ``rename``, with each known numeric column as floats in our unit."""
+    units = table.attrs.pop("units")
+    changed: dict[str, Vector] = {}
+    for name, column in known.items():
+        if column.numeric and name in table:
+            read = _measurement(table, name, column.unit, units, noun)
+            changed |= {name + end: values for end, values in read.items()}
+    return with_columns(table, changed)
 
 
 def adopt(table: pd.DataFrame, known: Mapping[str, Known], noun: str = "row") -> pd.DataFrame:
     """The table with each known column under our name and, if numeric, as floats in our unit.
 
-    Errors become ``_err1``, which is upward and positive, and ``_err2``, which is negative.
+    Errors become ``_err1``, which is upward and positive, and ``_err2``, which is negative. A value
+    that is flagged as a limit becomes missing.
     """
-    found = {ours: find(table, ours, *column.aliases) for ours, column in known.items()}
+    header = Header(table)
+    found = {ours: header.find(ours, *column.aliases) for ours, column in known.items()}
     table = rename(table, {ours: theirs for ours, theirs in found.items() if theirs})
-    units = table.attrs.pop("units")
-    changed: dict[str, Vector] = {}
-    for name, column in known.items():
-        if not (column.numeric and name in table):
-            continue
-        read: dict[str, Vector] = {}
-        for end in ("", "_err", *ERRORS):
-            if name + end in table:
-                read[end] = _floats(table, name + end, noun)
-                if column.unit is not None and (given := units.get(name + end, units.get(name))):
-                    read[end] = convert(table, name + end, read[end], given, column.unit)
-        for end, sign in zip(ERRORS, (1, -1), strict=True):
-            if (error := read.get(end, read.get("_err"))) is not None:
-                read[end] = sign * np.abs(error)
-        changed |= {name + end: values for end, values in read.items()}
-    return with_columns(table, changed)
+    return in_our_units(table, known, noun)
 
 
 def with_columns(table: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -149,31 +225,55 @@ def with_columns(table: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFram
     return joined.copy() if len(joined.columns) > _WIDE else joined
 
 
-def clean_star_names(table: pd.DataFrame, noun: str = "row") -> pd.DataFrame:
-    """Kepler's star numbers as integers and ``hostname`` as text, whichever the table has."""
-    if catalogs.KEPLER_KEY in table:
-        ids = table[catalogs.KEPLER_KEY]
-        refuse_rows(table, ids.isna().to_numpy(), f"no {catalogs.KEPLER_KEY}", noun=noun)
-        if ids.dtype.kind not in "iuf":
-            bare = ids.astype(str).str.replace(r"(?i)^(KIC|kplr)\s*", "", regex=True)
-            ids = pd.to_numeric(bare, errors="coerce")
-        if ids.dtype.kind == "f":
-            whole = ((ids % 1 == 0) & (ids < 2**53)).to_numpy(dtype=bool, na_value=False)
-            advice = "Write it in digits alone, or call the column hostname."
-            refuse_rows(
-                table,
-                ~whole,
-                f"a {catalogs.KEPLER_KEY} that is no whole number",
-                noun=noun,
-                advice=advice,
-            )
-        table = table.assign(**{catalogs.KEPLER_KEY: ids.astype(np.int64)})
-    if "hostname" in table:
-        names = table["hostname"]
-        if catalogs.KEPLER_KEY not in table:
-            refuse_rows(table, names.isna().to_numpy(), "no hostname", noun=noun)
-        table = table.assign(hostname=names.astype(str).str.removesuffix(".0").where(names.notna()))
-    return table
+def _catalog_numbers(table: pd.DataFrame, key: str, noun: str) -> "pd.Series[Any]":
+    """A key's numbers as integers, without the catalog's prefix."""
+    ids = table[key]
+    given = ids.notna()
+    if ids.dtype.kind not in "iuf":
+        text = ids.astype("string")
+        # One column may mix the stars of several missions.
+        others = "|".join(prefix for name, prefix in STAR_KEYS.items() if prefix and name != key)
+        given &= ~text.str.match(rf"(?:{others})[\s_-]*\d", case=False, na=False)
+        bare = text.str.replace(rf"(?i)^(?:{STAR_KEYS[key]})[\s\xa0_-]*", "", regex=True)
+        ids = pd.to_numeric(bare.where(given), errors="coerce")
+    if ids.dtype.kind == "f" or ids.count() < given.sum():
+        values = ids.to_numpy(np.float64, na_value=np.nan)
+        whole = (np.rint(values) == values) & (abs(values) < LARGEST_EXACT_FLOAT)
+        advice = "Write it in digits alone, or call the column hostname."
+        problem = f"a {key} that is no whole number"
+        refuse_rows(table, given.to_numpy() & ~whole, problem, noun=noun, advice=advice)
+        digits = pd.arrays.IntegerArray(np.where(whole, values, 0).astype(np.int64), ~whole)
+        return pd.Series(digits, index=table.index)
+    return ids
+
+
+def clean_star_names(table: pd.DataFrame, noun: str = "row", *, whole: bool = True) -> pd.DataFrame:
+    """Catalog numbers as integers and ``hostname`` as text. If ``whole``, each row needs one."""
+    keys = [key for key in STAR_KEYS if key in table]
+    cleaned: dict[str, pd.Series[Any]] = {}
+    for key in keys:
+        if STAR_KEYS[key]:
+            ids = _catalog_numbers(table, key, noun)
+            # A cross-match writes 0 or -1 where it found no star.
+            if len(keys) > 1 and (ids <= 0).any():
+                ids = ids.astype("Int64").mask(ids <= 0)
+            cleaned[key] = ids.astype("Int64" if ids.hasnans else np.int64)
+        else:
+            names = table[key].astype(str)
+            if table[key].dtype.kind not in "iu":
+                names = names.str.removesuffix(".0")
+            cleaned[key] = names.where(table[key].notna()) if table[key].hasnans else names
+    blank = [key for key in keys if len(table) and not cleaned[key].count()]
+    if whole and keys:
+        unnamed = np.logical_and.reduce([ids.isna().to_numpy() for ids in cleaned.values()])
+        problem = "no " + " or ".join([key for key in keys if key not in blank] or keys)
+        refuse_rows(table, unnamed, problem, noun=noun)
+    return table.assign(**cleaned).drop(columns=blank)
+
+
+def word_of(cell: object) -> str:
+    """A cell in capitals and with single spaces, and 1.0 as 1."""
+    return " ".join(str(cell).upper().split()).removesuffix(".0")
 
 
 def yes_or_no(
@@ -186,8 +286,9 @@ def yes_or_no(
     require_columns(table, [column])
     refuse_rows(table, table[column].isna().to_numpy(), f"no {column}")
     codes, cells = pd.factorize(table[column])
-    words = np.array([" ".join(str(c).upper().split()).removesuffix(".0") for c in cells], str)
+    words = np.array([word_of(cell) for cell in cells], str)
     if (unknown := ~np.isin(words, yes + no)).any():
-        advice = f'The first is "{cells[unknown][0]!s:.40}"; we know {", ".join(yes + no)}.'
+        first = printable(cells[unknown][0], 40)
+        advice = f'The first is "{first}"; we know {", ".join(yes + no)}.'
         refuse_rows(table, unknown[codes], f"an unknown {column}", advice=advice)
     return np.isin(words, yes)[codes]

@@ -14,8 +14,9 @@ from occ.support.errors import InputError
 from occ.support.files import PathLike
 from occ.support.notes import counted, note
 from occ.support.types import Mask
-from occ.tables.formats import from_astropy, read_file
-from occ.tables.layout import MISSING
+from occ.tables.astropy_tables import from_astropy
+from occ.tables.cells import MISSING, only_table
+from occ.tables.formats import read_file
 from occ.tables.names import find, rename
 
 
@@ -44,6 +45,8 @@ def _stripped(cells: "pd.Series[Any]") -> "pd.Series[Any]":
 
 def _tidy(table: pd.DataFrame) -> pd.DataFrame:
     """The table without padding in its names and cells, and without blank rows."""
+    if named := [name for name in table.index.names if name and name not in table]:
+        table = table.reset_index(named)
     table.columns = pd.Index([str(name).strip() for name in table.columns])
     if table.columns.empty:
         raise InputError(f"{source_of(table)}: the table has no columns.")
@@ -57,6 +60,14 @@ def _tidy(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def as_read_from(path: Path, table: pd.DataFrame) -> pd.DataFrame:
+    """What a file was parsed into, tidied, named after it, and indexed from 1."""
+    table.attrs["source"] = path.name
+    table = _tidy(table)
+    table.index = pd.RangeIndex(1, len(table) + 1)
+    return table
+
+
 def read_table(source: Source, columns: Columns = None) -> pd.DataFrame:
     """Read a file of any ordinary format, a DataFrame or an astropy Table, as a new DataFrame.
 
@@ -65,27 +76,32 @@ def read_table(source: Source, columns: Columns = None) -> pd.DataFrame:
     """
     if isinstance(source, pd.DataFrame):
         limits.check_limit("rows", len(source), limits.TABLE_ROWS)
-        named = [name for name in source.index.names if name and name not in source]
-        table = _tidy(source.reset_index(named) if named else source.copy())
+        table = _tidy(source.copy())
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        table = read_file(path)
-        table.attrs["source"] = path.name
-        table = _tidy(table)
-        table.index = pd.RangeIndex(1, len(table) + 1)
+        table = as_read_from(path, read_file(path))
     elif isinstance(source, AstropyTable):
         table = _tidy(from_astropy(source))
+    elif hasattr(source, "to_table"):  # The result of a TAP query
+        return read_table(source.to_table(), columns)
+    elif isinstance(source, list) and all(isinstance(each, AstropyTable) for each in source):
+        return read_table(only_table(list(source)), columns)  # astroquery's result from VizieR
     else:
         kind = type(source).__name__
         raise InputError(f"Expected a path, a DataFrame or an astropy Table, not {kind}.")
     limits.check_limit("rows", len(table), limits.TABLE_ROWS)
+    return rename(table, chosen_columns(table, columns)) if columns else table
+
+
+def chosen_columns(table: pd.DataFrame, columns: Columns) -> dict[str, str]:
+    """The user's ``columns``, with each of the table's names as the table spells it."""
     if not columns:
-        return table
+        return {}
     if not isinstance(columns, Mapping) or not all(isinstance(c, str) for c in columns.values()):
         raise InputError('columns must map our names to the table\'s, as in {"period": "P"}.')
     found = {ours: find(table, theirs) or theirs for ours, theirs in columns.items()}
     require_columns(table, found.values(), "`columns` maps our names to the table's own.")
-    return rename(table, found)
+    return found
 
 
 def drop_rows(

@@ -1,54 +1,78 @@
 """Reads a stellar table under the names of the NASA Exoplanet Archive."""
 
+import numpy as np
 import pandas as pd
 
 from occ.support.columns import source_of
-from occ.support.errors import InputError
+from occ.support.notes import counted, note
 from occ.survey.star_sets import refuse_repeated_stars
-from occ.tables import catalogs
-from occ.tables.names import (
-    HOSTNAME,
-    KEPLER_NUMBER,
-    Known,
-    adopt,
-    clean_star_names,
-)
-from occ.tables.reading import Columns, Source, read_table
+from occ.tables.catalogs import ANY_TABLE, CDPP_COLUMNS
+from occ.tables.meaning import Meaning, Units, understand
+from occ.tables.names import ERRORS, STAR_NAMES, Known, clean_star_names
+from occ.tables.reading import Columns, Source, drop_rows
 
 LIMB_COEFFICIENTS = tuple(f"limbdark_coeff{number}" for number in range(1, 5))
-PROPERTIES = {
-    "teff": Known(("iso_teff", "st_teff"), "K"),
-    "radius": Known(("R*", "Rad", "Rstar", "iso_rad", "st_rad"), "solRad"),
-    "mass": Known(("M*", "Mstar", "iso_mass", "st_mass"), "solMass"),
-    "logg": Known(("log(g)", "iso_logg", "st_logg"), "dex(cm/s2)"),
-    "feh": Known(("[Fe/H]", "__Fe_H_", "iso_feh", "st_met")),
-}
-FLAGS = {"Evol": Known(), "Bin": Known(), "RUWE": Known(), "GOF": Known(("iso_gof",))}
+_UNITS = {"teff": "K", "radius": "solRad", "mass": "solMass", "logg": "dex(cm/s2)", "feh": None}
+PROPERTIES = {name: Known(ANY_TABLE.stars[name], unit) for name, unit in _UNITS.items()}
+FLAGS = {name: Known(ANY_TABLE.stars.get(name, ())) for name in ("Evol", "Bin", "RUWE", "GOF")}
 _KNOWN = {
-    catalogs.KEPLER_KEY: KEPLER_NUMBER,
-    "hostname": HOSTNAME,
+    **STAR_NAMES,
     **PROPERTIES,
     **FLAGS,
     "dataspan": Known(unit="d"),
     "dutycycle": Known(unit=""),
     "dutycycle_post": Known(unit=""),
     **dict.fromkeys(("cdppslplong", "cdppslpshrt", "timeoutsumry", *LIMB_COEFFICIENTS), Known()),
-    **dict.fromkeys(catalogs.CDPP_COLUMNS, Known(unit="1e-6")),
+    **dict.fromkeys(CDPP_COLUMNS, Known(unit="1e-6")),
 }
+# From the coolest brown dwarfs and the white dwarfs, to the supergiants.
+_RANGES = {"teff": (200, 1e6), "radius": (0.003, 3000), "mass": (0.003, 300)}
 
 
-def read_stars(source: Source, columns: Columns = None) -> pd.DataFrame:
-    """Read a table of stars, under the archive's names and in solar units.
+def understand_stars(source: Source, columns: Columns = None, units: Units = None) -> Meaning:
+    """What the columns of a table of stars mean."""
+    return understand(source, "stars", _KNOWN, columns, units)
 
-    Berger's and VizieR's names are known, ``columns`` maps our names to any others, and columns
-    that we do not use are kept. A value may be missing until a later stage needs it.
-    """
-    stars = adopt(read_table(source, columns), _KNOWN, "star")
-    if not any(name in stars for name in _KNOWN):
-        raise InputError(
-            f"{source_of(stars)}: none of the columns ({', '.join(stars.columns[:5])}) is known as "
-            'a star\'s. Name them, as in columns = {"hostname": "TIC", "radius": "Rs"}.'
-        )
+
+def stars_of(meaning: Meaning) -> pd.DataFrame:
+    """The stars of a table that has been understood."""
+    if not any(name in meaning.sources for name in _KNOWN):
+        raise meaning.nothing_known("a star's", '{"hostname": "Name", "radius": "Rs"}')
+    meaning.refuse_twins(*PROPERTIES)
+    stars = meaning.adopted("star")
+    for catalog in meaning.catalogs:
+        for column, words in catalog.not_stars.items():
+            if column in stars and (flagged := stars[column].isin(words).to_numpy()).any():
+                stars = drop_rows(stars, flagged, f"{column} is {' or '.join(words)}")
+    # A mass of 0 is DR25's way to say that it has none.
+    if "mass" in stars and (massless := stars["mass"].to_numpy() == 0).any():
+        number = counted(int(massless.sum()), "star")
+        note(f"{source_of(stars)}: a mass of 0 counts as missing, for {number}.", routine=True)
+        for name in stars.columns.intersection(["mass" + end for end in ("", "_err", *ERRORS)]):
+            stars[name] = np.where(massless, np.nan, stars[name])
+    meaning.check_units(stars, _RANGES)
     stars = clean_star_names(stars, "star")
     refuse_repeated_stars(stars)
     return stars
+
+
+def read_stars(source: Source, columns: Columns = None, *, units: Units = None) -> pd.DataFrame:
+    """Read a table of stars, under the archive's names and in solar units.
+
+    Parameters
+    ----------
+    source
+        A path, a DataFrame or an astropy Table. The well-known catalogs need no other argument.
+    columns
+        Our names for the table's own, as in ``{"hostname": "Name", "radius": "Rs"}``.
+    units
+        The unit of any column whose table does not give it, or gives it wrongly, as in
+        ``{"radius": "km"}``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a star. Columns that we do not use are kept, and a value may be missing until a
+        later stage needs it.
+    """
+    return stars_of(understand_stars(source, columns, units))

@@ -4,8 +4,6 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -15,10 +13,23 @@ import pandas as pd
 from occ.support import limits
 from occ.support.errors import InputError
 from occ.support.notes import counted, note, own_warning_filters
-from occ.tables.layout import COMMENT, MISSING, NUMBER, Layout, decode, find_layout, split
+from occ.tables.cells import MISSING, NUMBER, check_size, decode, plain_type, printable
+from occ.tables.layout import COMMENT, Layout, find_layout, split
 
-_LARGEST_EXACT_FLOAT = 2**53
 _POINT_GROUPS = r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
+
+
+def refuse_cut_line(data: bytes, *, is_fixed_width: bool = True) -> None:
+    """A file of aligned columns that ends in mid-line would give a Teff of 37 for 3712."""
+    *above, last = data[-100_000:].split(b"\n")[-6:]
+    is_aligned = len(above) > 1 and len(set(map(len, above))) == 1 and b"  " in above[-1]
+    is_short = above and last.strip() and len(last) < len(above[-1].rstrip(b" |-"))
+    if (is_fixed_width or is_aligned) and is_short and not COMMENT.match(last):
+        line = data.count(b"\n") + 1
+        raise InputError(
+            f"line {line:,} stops short, so the file seems cut off. Download it again or, if it "
+            "is whole, end it with a line break."
+        )
 
 
 def _refuse_ragged(data: bytes, layout: Layout) -> None:
@@ -34,68 +45,56 @@ def _refuse_ragged(data: bytes, layout: Layout) -> None:
                 else "Is there a decimal comma or a separator in a cell that has no quotes?"
             )
             found = f"line {line:,} has {counted(len(cells), 'cell')}, but the header has {width}"
-            raise InputError(f"{found}. {causes}")
+            text = printable(layout.separator.join(cells), 80)
+            raise InputError(f'{found}. {causes} It starts "{text}".')
 
 
-def _exact(cells: "pd.Series[Any]", parsed: "pd.Series[Any]") -> "pd.Series[Any]":
-    """A column that was read again as text, with any long IDs as integers."""
-    if parsed.dtype.kind != "f":
-        return cells
-    digits = cells.str.strip()
-    if not digits.dropna().str.isdecimal().all():
-        return parsed
-    return pd.Series([int(x) if isinstance(x, str) else None for x in digits], dtype="Int64")
-
-
-def _needs_text(column: "pd.Series[Any]") -> bool:
-    # A Gaia ID changes as a float. And pandas picks a type for each block of rows by itself.
-    if column.dtype.kind == "f":
-        return bool(_LARGEST_EXACT_FLOAT <= np.fmax.reduce(column.to_numpy(), initial=0) < 2**63)
-    return column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed")
-
-
-def _with_decimal_points(name: str, cells: "pd.Series[Any]") -> "pd.Series[Any]":
-    """A column that stayed text in a file of decimal commas."""
-    dotted = cells[cells.str.contains(".", regex=False, na=False)]
-    if len(dotted) and dotted.str.fullmatch(_POINT_GROUPS).all():
-        raise InputError(
-            f'the file has decimal commas, so "{dotted.iloc[0]}" in {name} is ambiguous. '
-            "Save it without thousands separators."
-        )
-    return cells.mask(cells.str.fullmatch(NUMBER.pattern, na=False), cells.str.replace(",", "."))
-
-
-def _numbers_among_padded_nulls(cells: "pd.Series[Any]") -> "pd.Series[Any]":
-    """pandas takes "null  " for text, and so the rest of its column too."""
+def _numbers_in_text(name: str, cells: "pd.Series[Any]", decimal: str) -> "pd.Series[Any]":
+    """pandas leaves as text a column with a padded "null ", or with both decimal marks."""
     first = cells[cells.first_valid_index()].strip()
     if not (first in MISSING or NUMBER.fullmatch(first)):
         return cells
     bare = cells.str.strip()
     bare = bare.mask(bare.isin(MISSING))
-    values = pd.to_numeric(bare, errors="coerce").astype(np.float64)
-    if values.count() < bare.count():
-        return cells
-    return _exact(bare, values) if _needs_text(values) else values
+    if decimal == ",":
+        dotted = bare[bare.str.contains(".", regex=False, na=False)]
+        if len(dotted) and dotted.str.fullmatch(_POINT_GROUPS).all():
+            raise InputError(
+                f'the file has decimal commas, so "{dotted.iloc[0]}" in {name} is ambiguous. '
+                "Save it without thousands separators."
+            )
+        bare = bare.mask(
+            bare.str.fullmatch(r"[+-]?\d*,\d+\S*", na=False), bare.str.replace(",", ".")
+        )
+    try:
+        return pd.to_numeric(bare.dropna()).reindex(cells.index)
+    except ValueError:
+        return bare
 
 
 def _parse(data: bytes, layout: Layout, **options: Any) -> pd.DataFrame:
-    width, lines = len(layout.names), data.count(b"\n") + 1 - layout.start
-    limits.check_limit("rows", lines - 1, limits.TABLE_ROWS)
-    limits.check_limit("rows x columns", lines * width, limits.ARRAY_VALUES)
+    width = len(layout.names)
+    check_size(data.count(b"\n") - layout.start, width)
     stream = io.BytesIO(data)
     offset = sum(map(len, islice(stream, layout.start)))
-    read: Callable[..., pd.DataFrame] = partial(  # type: ignore[assignment]
-        pd.read_csv,
-        stream,
-        sep=r"\s+" if layout.separator == " " else layout.separator,
-        names=range(width),
-        index_col=False,
-        decimal=layout.decimal,
-        skipinitialspace=True,
-        encoding_errors="backslashreplace",
-        keep_default_na=False,
-        **{"na_values": MISSING} | options,
-    )
+
+    def read(**more: Any) -> Any:
+        stream.seek(offset)
+        settings: dict[str, Any] = {"na_values": MISSING, **options, **more}
+        return pd.read_csv(
+            stream,
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            names=range(width),
+            index_col=False,
+            decimal=layout.decimal,
+            skipinitialspace=True,
+            encoding_errors="backslashreplace",
+            keep_default_na=False,
+            # Otherwise one blank turns a column of Gaia IDs into floats.
+            dtype_backend="numpy_nullable",
+            **settings,
+        )
+
     with own_warning_filters():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -104,31 +103,27 @@ def _parse(data: bytes, layout: Layout, **options: Any) -> pd.DataFrame:
         except (pd.errors.ParserError, pd.errors.ParserWarning):
             _refuse_ragged(data, layout)
             # The cells past the header's last are all empty.
-            stream.seek(offset)
-            read = partial(read, usecols=range(width))
-            table = read()
-    if again := [place for place in table if _needs_text(table[place])]:
-        stream.seek(offset)
-        for place, cells in read(usecols=again, dtype=str).items():
-            table[place] = _exact(cells, table[place])
+            table = read(usecols=range(width))
+    # pandas picks a type for each block of rows by itself, and they may differ.
+    if mixed := [place for place in table if table[place].dtype == object]:
+        table[mixed] = read(usecols=mixed, dtype="string")
 
-    if table.iloc[:, -1].isna().any() and "quoting" not in options:
+    if table[width - 1].hasnans and "quoting" not in options:
         separators = data.count(layout.separator.encode(), offset)
         if layout.separator == " " or separators != (width - 1) * len(table):
             _refuse_ragged(data, layout)
-    return _label(table, layout)
+    return _labelled(table.dropna(how="all") if table[0].hasnans else table, layout)
 
 
-def _label(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+def _labelled(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    columns = []
     for place, name in enumerate(layout.names):
-        if pd.api.types.infer_dtype(table[place]) == "string" and table[place].notna().any():
-            if layout.decimal == ",":
-                table[place] = _with_decimal_points(name, table[place].str.strip())
-            table[place] = _numbers_among_padded_nulls(table[place])
-    kept = [place for place, name in enumerate(layout.names) if name or table[place].notna().any()]
-    if len(kept) < len(layout.names):
-        table = table[kept]
-    table.columns = pd.Index([layout.names[place] or f"column_{place + 1}" for place in kept])
+        cells = table[place]
+        if isinstance(cells.dtype, pd.StringDtype) and cells.count():
+            cells = _numbers_in_text(name, cells, layout.decimal)
+        if name or cells.count():
+            columns.append(plain_type(cells).rename(name or f"column_{place + 1}"))
+    table = pd.concat(columns, axis="columns") if columns else pd.DataFrame()
     table.attrs["units"] = {n: u for n, u in zip(layout.names, layout.units, strict=False) if u}
     return table
 
@@ -136,6 +131,7 @@ def _label(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
 def read_delimited(data: bytes, name: str) -> pd.DataFrame:
     """A table separated by commas, semicolons, tabs, bars or spaces."""
     layout = find_layout(data)
+    refuse_cut_line(data, is_fixed_width=False)
     if layout.titles:
         note(f"{name}: skipped {counted(layout.titles, 'line')} above the header.", routine=True)
     # pandas would also take a # inside a line for the start of a comment.
@@ -144,19 +140,14 @@ def read_delimited(data: bytes, name: str) -> pd.DataFrame:
         body, remarks = COMMENT.subn(b"", data[offset:])
         data = data[:offset] + body
         if remarks:
-            note(
-                f"{name}: skipped {counted(remarks, 'line')} of comment in the data.", routine=True
-            )
-    table = _parse(data, layout)
-    if table.iloc[:, 0].isna().any() and table.isna().all(axis="columns").any():
-        # Rows of bare separators have turned whole numbers into floats.
-        blank = rb"\n[ %b]+(?=\n|\Z)" % layout.separator.encode()
-        return _parse(re.sub(blank, b"\n", data), layout)
-    return table
+            skipped = counted(remarks, "line")
+            note(f"{name}: skipped {skipped} of comment in the data.", routine=True)
+    return _parse(data, layout)
 
 
 def read_ipac(data: bytes) -> pd.DataFrame:
     """An IPAC table, several times faster than astropy reads it."""
+    refuse_cut_line(data)
     lines = data.split(b"\n")
     first = next(number for number, line in enumerate(lines) if line.startswith(b"|"))
     start = next((n for n in range(first, len(lines)) if lines[n][:1] != b"|"), len(lines))
@@ -166,8 +157,6 @@ def read_ipac(data: bytes) -> pd.DataFrame:
     missing = {place: MISSING + tuple(nulls[place : place + 1]) for place in range(len(names))}
 
     bars = [match.start() for match in re.finditer(rb"\|", lines[first])]
-    if start < len(lines) and lines[-1].strip() and len(lines[-1]) < bars[-1]:
-        raise InputError(f"line {len(lines):,} stops short. Is the file cut off?")
     rows = [line for line in lines[start:] if line.strip()]
     longest = max([bars[-1] + 1, *map(len, rows)])
     limits.check_limit("bytes", len(rows) * longest, limits.TABLE_BYTES)

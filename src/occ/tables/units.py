@@ -1,6 +1,7 @@
 """Converts columns to our units. astropy is imported only where a unit is not ours already."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,65 +10,74 @@ import pandas as pd
 from occ.support.columns import source_of
 from occ.support.errors import InputError
 from occ.support.types import Vector
+from occ.tables.catalogs import BODIES, UNIT_SPELLINGS
 
-# astropy's name for a unit, and how catalogs spell it, in lower case without punctuation.
-_SPELLINGS = {
-    "d": "d|days?",
-    "h": "h|hrs?|hours?",
-    "yr": "yrs?|years?",
-    "K": "k|kelvin",
-    "AU": "au",
-    "solRad": "rsun|rsol|r☉|r⊙|sol(ar)?rad(ius|ii)?",
-    "earthRad": "re|rearth|rgeo|r⊕|earthrad(ius|ii)?",
-    "jupiterRad": "rj|rjup(iter)?|jup(iter)?rad(ius|ii)?",
-    "solMass": "msun|msol|m☉|m⊙|sol(ar)?mass(es)?",
-    "earthMass": "me|mearth|mgeo|m⊕|earthmass(es)?",
-    "jupiterMass": "mj|mjup(iter)?|jup(iter)?mass(es)?",
-    "dex(cm/s2)": "dex|.*cgs|.*cms.*2",
-    "1e-6": "ppm",
-    "1e-3": "ppt",
-    "%": "%|percent",
-    "": "|none|null|unitless|fraction",
-}
-_IN_HEADER = re.compile(r"(.{1,80}?) ?(?:\((.{1,40})\)|\[(.{1,40})\])")
+# A name and then, in round or square brackets, what may be its unit. log(g) has none.
+_IN_HEADER = re.compile(
+    r"(.{1,80}?)(?<!log) ?(?:\(((?:[^()]|\([^()]*\)){1,40})\)|\[(.{1,40})\])", re.IGNORECASE
+)
+_LOGARITHM = re.compile(r"\[(.+)\]|(?:dex|log|log10)\((.+)\)")
 
 
-def _standard(text: str) -> str:
-    """astropy's spelling of a unit, where we know it."""
-    if (text := text.strip()) in _SPELLINGS:
+@lru_cache(maxsize=1000)
+def standard(text: str, ours: str = "") -> str:
+    """astropy's spelling of a unit, where we know it. ``ours`` tells what "solar" measures."""
+    if (text := text.strip()) in UNIT_SPELLINGS or len(text) > 80:
         return text
-    # CDS writes a logarithm in brackets.
-    if (logarithm := re.fullmatch(r"\[(.+)\]|(?:dex|log|log10)\((.+)\)", text)) is not None:
-        inner = _standard(logarithm[1] or logarithm[2])
+    # The CDS writes a logarithm in brackets.
+    if logarithm := _LOGARITHM.fullmatch(text):
+        inner = standard(logarithm[1] or logarithm[2], ours)
         return inner if inner.startswith("dex") else f"dex({inner})"
     bare = re.sub(r"[\s_()*./^-]", "", text.lower())
-    return next((unit for unit, forms in _SPELLINGS.items() if re.fullmatch(forms, bare)), text)
-
-
-def is_familiar(text: str) -> bool:
-    """Whether this is blank, or one of the units that planets and stars come in."""
-    return not text[:1].isdigit() and _standard(text) in _SPELLINGS
+    for body, spellings in BODIES.items():
+        if re.fullmatch(rf"({spellings})(units?)?", bare):
+            return body + ("Mass" if ours.endswith("Mass") else "Rad")
+    matching = (unit for unit, spellings in UNIT_SPELLINGS.items() if re.fullmatch(spellings, bare))
+    return next(matching, text)
 
 
 def _parsed(text: str) -> Any:
     from astropy import units
 
-    unit = units.Unit(text, parse_strict="silent")
-    return None if isinstance(unit, units.UnrecognizedUnit) else unit
+    for spelling in ("generic", "cds"):
+        unit = units.Unit(text, format=spelling, parse_strict="silent")
+        if not isinstance(unit, units.UnrecognizedUnit):
+            return unit
+    return None
+
+
+def is_unit(text: str) -> bool:
+    """Whether this is blank, or a unit that we or astropy know."""
+    unit = standard(text)
+    return unit in UNIT_SPELLINGS or (
+        bool(re.match(r"[^\W\d]", text)) and _parsed(unit) is not None
+    )
+
+
+def before_brackets(name: str) -> str:
+    """A header less any brackets at its end, whether or not they hold a unit."""
+    return match[1].rstrip() if (match := _IN_HEADER.fullmatch(name)) else name
 
 
 def split_header(name: str) -> tuple[str, str | None]:
     """A header such as "Period (days)" as its name and its unit."""
-    if match := _IN_HEADER.fullmatch(name):
-        unit = _standard(match[2] or match[3])
-        if is_familiar(unit) or _parsed(unit) is not None:
-            return match[1].rstrip(), unit
+    if (match := _IN_HEADER.fullmatch(name)) and is_unit(unit := match[2] or match[3]):
+        return match[1].rstrip(), unit
     return name, None
+
+
+def unit_in_name(name: str) -> str | None:
+    """The unit of a header such as "Period (days)" or "radius_rjup"."""
+    # One letter is more often a planet's or a band's.
+    suffix = re.search(r"_([A-Za-z]{2,})$", name)
+    if suffix and re.fullmatch(r"\w+(Rad|Mass)|h|yr", standard(suffix[1])):
+        return suffix[1]
+    return split_header(name)[1]
 
 
 def convert(table: pd.DataFrame, column: str, values: Vector, given: str, ours: str) -> Vector:
     """A column's values, from the unit that its table gives to ours."""
-    unit = _standard(given)
+    unit = standard(given, ours)
     if unit in ("", ours):
         return values
     from astropy import units
@@ -81,5 +91,6 @@ def convert(table: pd.DataFrame, column: str, values: Vector, given: str, ours: 
             pass
     raise InputError(
         f'{source_of(table)}: {column} is in "{given}", which cannot be converted to '
-        f"{ours or 'a fraction'}. Correct the unit, or name another column with `columns`."
+        f"{ours or 'a fraction'}. Declare its unit with `units`, or name another column with "
+        "`columns`."
     )

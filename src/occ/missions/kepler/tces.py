@@ -13,11 +13,12 @@ from occ.support.columns import numbers, refuse_rows, require_columns, source_of
 from occ.support.errors import InputError
 from occ.support.notes import note
 from occ.support.types import Mask
+from occ.tables.cells import decode
 from occ.tables.formats import as_text, naming
-from occ.tables.layout import COMMENT, decode
+from occ.tables.layout import COMMENT
 from occ.tables.names import (
     COORDINATES,
-    KEPLER_NUMBER,
+    STAR_NAMES,
     Known,
     adopt,
     clean_star_names,
@@ -32,7 +33,7 @@ Ids = Source | Iterable[str] | Iterable[int]
 _TCE_ID = Known(("TCE",), numeric=False)
 _KNOWN = {
     "tce_id": _TCE_ID,
-    "kepid": KEPLER_NUMBER,
+    "kepid": STAR_NAMES["kepid"],
     "disposition": Known(("Disp",), numeric=False),
     "ntl": Known(numeric=False),
     "score": Known(),
@@ -56,7 +57,9 @@ def _standard(words: list[str]) -> list[str | int | None]:
 
 def _id_column(source: Source) -> list[str]:
     table = read_table(source)
-    column = find(table, "tce_id", *_TCE_ID.aliases) or find(table, "kepid", *KEPLER_NUMBER.aliases)
+    column = find(table, "tce_id", *_TCE_ID.aliases) or find(
+        table, "kepid", *STAR_NAMES["kepid"].aliases
+    )
     if column is None:
         raise InputError(
             f"{source_of(table)}: expected one ID a line, or a column tce_id or kepid."
