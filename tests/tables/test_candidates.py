@@ -135,6 +135,12 @@ def test_header_only_table_is_empty(kois, stars, tmp_path):
     assert (planets.dtypes[["period", "radius", "radius_err1", "mes", "fpp"]] == np.float64).all()
 
 
+def test_a_delivery_without_radii_still_gives_its_periods(kois, stars):
+    planets = occ.read_candidates(kois.assign(koi_ror=np.nan, koi_prad=np.nan), stars)
+    assert planets["period"].tolist() == [365.25, 10, 40]
+    assert "radius" not in planets
+
+
 def test_hosts_by_name():
     planets = pd.DataFrame({"hostname": ["HD 1", "hd2", "HD 3"], "au": 2.0, "msini": 300.0})
     stars = pd.DataFrame({"hostname": ["HD 2", "HD1"], "teff": 5778, "radius": [2, 1]})

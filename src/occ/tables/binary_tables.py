@@ -38,7 +38,7 @@ def read_parquet(data: bytes) -> pd.DataFrame:
     # As floats, Gaia IDs with a blank among them would change.
     exact = {arrow.int64(): pd.Int64Dtype(), arrow.uint64(): pd.UInt64Dtype()}
     table = file.read().to_pandas(types_mapper=exact.get, split_blocks=True, self_destruct=True)
-    plain = pd.DataFrame({name: plain_type(cells) for name, cells in table.items()}, copy=False)
+    plain = pd.DataFrame({name: plain_type(table[name]) for name in table}, table.index, copy=False)
     plain.attrs["units"] = table.attrs.get("units", {})
     return plain
 

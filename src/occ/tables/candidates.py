@@ -177,18 +177,24 @@ def _settle_sources(meaning: Meaning, stars: pd.DataFrame | None, choice: str) -
     order = choose("radius", choice, _RADIUS_SOURCES)
     source = source_of(meaning.table)
 
+    def is_given(name: str) -> bool:
+        # One delivery of KOIs revises only the dispositions, and leaves its radii blank.
+        if name not in meaning.sources or name == "radius" or meaning.table.empty:
+            return name in meaning.sources
+        return meaning.table[meaning.sources[name]].count() > 0
+
     def best() -> str | None:
         is_published = "radius" in meaning.sources and not meaning.is_plain("radius")
         if "radius" in meaning.chosen or (is_published and choice == "catalog"):
             return "radius"
         usable = (name for name in order if name != KOI_RATIO or stars is not None)
-        return next((name for name in usable if name in meaning.sources), None)
+        return next(filter(is_given, usable), None)
 
     settle_owner("radius", meaning, stars, is_used=best() == "radius")
     settle_owner("mass", meaning, stars, is_used=True)
     if (origin := best()) is None:
         meaning.refuse_twins("radius", "mass", KOI_RADIUS)
-        if KOI_RATIO in meaning.sources:
+        if is_given(KOI_RATIO):
             needs = "the stars" if choice == "ratio" else KOI_RADIUS
             raise InputError(f'{source}: radius = "{choice}" needs {needs}.')
     if origin == KOI_RADIUS and choice == "ratio":
@@ -224,12 +230,17 @@ def _needed_columns(table: pd.DataFrame, meaning: Meaning, origin: str | None) -
 
 def _measured_only(table: pd.DataFrame, needed: list[str], whole: pd.DataFrame) -> pd.DataFrame:
     """The rows that have a value in each needed column. Catalogs write none as a blank or as 0."""
-    for column in dict.fromkeys([*needed, *table.columns.intersection(list(COORDINATES))]):
+    others = [name for name in COORDINATES if name in table]
+    for column in dict.fromkeys([*needed, *others]):
+        if (table[column].to_numpy() > 0).all():
+            continue
         # In the whole catalog, a column without a single value is a mistake, and not a gap.
         has_values = bool((whole[column] > 0).any())
-        if has_values and (is_zero := table[column] == 0).any():
-            table = table.assign(**{column: table[column].mask(is_zero)})
-        if column in needed:
+        if has_values:
+            table = table.assign(**{column: table[column].mask(table[column] == 0)})
+        if column not in needed:
+            optional(table, column, positive=True, noun="candidate")
+        else:
             limits = is_limit(table, column)
             table = drop_rows(table, limits, f"only a limit on {column}", routine=False)
             values = numbers(
@@ -252,8 +263,7 @@ def _with_radius(
 
 
 def _check_values(table: pd.DataFrame) -> None:
-    for name in (*COORDINATES, "mes"):
-        optional(table, name, positive=True, noun="candidate")
+    optional(table, "mes", positive=True, noun="candidate")
     for name in ("score", "fpp"):
         optional(table, name, low=0, high=1, noun="candidate")
     if "reliability" in table:
@@ -267,7 +277,7 @@ def _with_fpp(table: pd.DataFrame, source: Source, names: "pd.Series[Any]") -> p
     keys = pd.Index(found[KOI_NAME].astype("string").str.upper())
     refuse_rows(found, found[KOI_NAME].isna().to_numpy(), f"no {KOI_NAME}")
     refuse_rows(found, keys.duplicated(), f"a duplicate {KOI_NAME}")
-    if len(names) and not names.astype("string").str.upper().isin(keys).any():
+    if len(names) and (keys.get_indexer(pd.Index(names.astype("string").str.upper())) < 0).all():
         raise InputError(f"{source_of(found)}: no {KOI_NAME} is one of {source_of(table)}'s.")
     place = keys.get_indexer(pd.Index(table[KOI_NAME].astype("string").str.upper()))
     fpp = np.where(place < 0, np.nan, optional(found, "fpp", low=0, high=1)[place])

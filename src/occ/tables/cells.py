@@ -49,17 +49,15 @@ def only_table(tables: list[Found]) -> Found:
     return tables[0]
 
 
-def plain_type(cells: "pd.Series[Any]") -> "pd.Series[Any]":
-    """A nullable column in pandas's everyday type, unless that would change a long ID."""
-    if isinstance(cells.dtype, pd.StringDtype):
+def plain_type(column: "pd.Series[Any]") -> Any:
+    """A nullable column's values in pandas's everyday type, unless that would change a long ID."""
+    cells, kind = column.array, column.dtype.kind
+    if isinstance(column.dtype, pd.StringDtype):
         return cells.astype(_TEXT)
-    if isinstance(cells.dtype, np.dtype) or cells.dtype.kind not in "iufb":
+    if isinstance(column.dtype, np.dtype) or kind not in "iufb":
         return cells
-    if cells.dtype.kind != "f" and not cells.hasnans:
-        return cells.astype(cells.dtype.type)
-    if cells.dtype.kind == "b":
-        return cells.astype(object).where(cells.notna(), np.nan)
-    values = cells.to_numpy(np.float64, na_value=np.nan)
-    if cells.dtype.kind != "f" and np.fmax.reduce(abs(values)) >= LARGEST_EXACT_FLOAT:
-        return cells
-    return pd.Series(values, index=cells.index, copy=False)
+    if kind != "f" and not column.hasnans:
+        return cells.to_numpy(column.dtype.type)
+    values = cells.to_numpy(object if kind == "b" else np.float64, na_value=np.nan)
+    is_long = kind in "iu" and np.fmax.reduce(abs(values)) >= LARGEST_EXACT_FLOAT
+    return cells if is_long else values

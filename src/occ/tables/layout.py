@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from statistics import median_high
 
 from occ.support.errors import InputError
@@ -69,8 +69,10 @@ def _is_units(cells: list[str]) -> bool:
 
 
 def _decimal_mark(rows: Rows) -> str:
-    numbers = [cell for cells in rows.values() for cell in cells if NUMBER.fullmatch(cell)]
-    plain = [cell for cell in numbers if not re.fullmatch(GROUPED, cell)]
+    cells = list(chain.from_iterable(rows.values()))
+    if "," not in "".join(cells):
+        return "."
+    plain = [cell for cell in cells if NUMBER.fullmatch(cell) and not re.fullmatch(GROUPED, cell)]
     commas = sum(cell.rfind(",") > cell.rfind(".") for cell in plain)
     points = sum(cell.rfind(".") > cell.rfind(",") for cell in plain)
     return "," if commas > points else "."
@@ -97,7 +99,8 @@ def _header_line(rows: Rows, separator: str) -> int | None:
     # end at spaces, as a title's words do.
     words = list(takewhile(lambda line: _is_words(rows[line]), full[full.index(header) :]))
     if separator == " " and words[-1] != full[-1]:
-        return [header, *(line for line in words if not _is_units(rows[line]))][-1]
+        lower = [n for n in words[1:] if not (_is_rule(rows[n]) or _is_units(rows[n]))]
+        return lower[-1] if lower else header
     return max(words, key=lambda line: len(_filled(rows[line])))
 
 

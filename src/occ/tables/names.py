@@ -47,6 +47,7 @@ _UNITS = {
 COORDINATES = {name: Known(ANY_TABLE.planets[name], unit) for name, unit in _UNITS.items()}
 
 
+@lru_cache(maxsize=4096)
 def folded(name: str) -> str:
     """A name without what makes no difference: its case, and how its words are joined."""
     return re.sub(r"[\s_-]+", "_", name.casefold())
@@ -200,6 +201,9 @@ def in_our_units(table: pd.DataFrame, known: Mapping[str, Known], noun: str) -> 
         if column.numeric and name in table:
             read = _measurement(table, name, column.unit, units, noun)
             changed |= {name + end: values for end, values in read.items()}
+            # Setting a column copies it, which is slow for millions of stars.
+            if np.may_share_memory(read[""], table[name].to_numpy()):
+                del changed[name]
     return with_columns(table, changed)
 
 
@@ -268,7 +272,8 @@ def clean_star_names(table: pd.DataFrame, noun: str = "row", *, whole: bool = Tr
         unnamed = np.logical_and.reduce([ids.isna().to_numpy() for ids in cleaned.values()])
         problem = "no " + " or ".join([key for key in keys if key not in blank] or keys)
         refuse_rows(table, unnamed, problem, noun=noun)
-    return table.assign(**cleaned).drop(columns=blank)
+    table = table.assign(**cleaned)
+    return table.drop(columns=blank) if blank else table
 
 
 def word_of(cell: object) -> str:

@@ -20,8 +20,8 @@ from occ.tables.units import convert, standard
 
 _OF_A_STAR_TABLE = ("teff", "logg", "feh", "dataspan", "dutycycle")
 _STELLAR_MASSES = (0.07, 5)
-# Differences in the logarithm: those of rounding, and those between two papers' values.
-_SAME, _SIMILAR = 0.03, 0.25
+# Differences in the logarithm: of a copy, of rounded values, and of two papers' values.
+_IDENTICAL, _SAME, _SIMILAR = 1e-4, 0.03, 0.25
 _FEWEST_SYSTEMS = 3
 
 
@@ -32,33 +32,35 @@ def _difference(values: Vector, others: Vector) -> float:
 
 
 def _is_the_hosts(name: str, meaning: Meaning, stars: pd.DataFrame | None) -> bool:
-    """Whether the values are those known for the hosts, or the same for all planets of each."""
+    """Whether the values are those that we know for the hosts."""
     table, values = meaning.table, floats(meaning.table, meaning.sources[name])
-    if f"star_{name}" in table and table[f"star_{name}"].dtype.kind == "f":
-        return _difference(values, table[f"star_{name}"].to_numpy()) < 1e-6
+    if f"star_{name}" in table:
+        return _difference(values, floats(table, f"star_{name}")) < _IDENTICAL
+    if stars is None or name not in stars:
+        return False
     keys = {key: table[meaning.sources[key]].array for key in STAR_KEYS if key in meaning.sources}
     named = pd.DataFrame(keys, index=table.index)
     named.attrs["source"] = source_of(table)
-    named = clean_star_names(named, whole=False)
-    if named.empty:
+    if (rows := host_rows(clean_star_names(named, whole=False), stars)) is None:
         return False
-    if stars is not None and name in stars and (rows := host_rows(named, stars)) is not None:
-        hosts = stars[name].to_numpy()[rows[rows >= 0]]
-        # A lone planet may be as many Earths as its star is Suns.
-        if len(hosts) > 1 and _difference(values[rows >= 0], hosts) < 1e-3:
-            return True
-    if any(catalog.default_flag for catalog in meaning.catalogs):
-        return False  # Rows of one host may be of one planet too.
-    rows_apart = named.assign(value=values, orbit=_orbits(meaning)).dropna(subset="value")
-    systems = rows_apart.groupby(named.columns[0])[["value", "orbit"]].nunique()
-    multiples = systems["value"][systems["orbit"] > 1]
-    is_varied = rows_apart["value"].nunique() >= _FEWEST_SYSTEMS
-    return len(multiples) >= _FEWEST_SYSTEMS and is_varied and bool((multiples == 1).all())
+    found, hosts = values[rows >= 0], stars[name].to_numpy()[rows[rows >= 0]]
+    # By chance, one planet may be as many Earths as its star is Suns.
+    return len(set(found)) > 1 and _difference(found, hosts) < _IDENTICAL
 
 
-def _orbits(meaning: Meaning) -> Vector:
-    columns = [meaning.sources[name] for name in ("period", "au") if name in meaning.sources]
-    return floats(meaning.table, columns[0]) if columns else np.zeros(len(meaning.table))
+def _is_shared_by_siblings(name: str, meaning: Meaning) -> bool:
+    """Whether all the planets of a star have one value, which differs from star to star."""
+    key = next((meaning.sources[key] for key in STAR_KEYS if key in meaning.sources), None)
+    orbit = next((meaning.sources[n] for n in ("period", "au") if n in meaning.sources), None)
+    if key is None or orbit is None:
+        return False
+    host, orbits = (pd.factorize(meaning.table[column])[0] for column in (key, orbit))
+    order = np.argsort(host)
+    values = floats(meaning.table, meaning.sources[name])[order]
+    is_sibling = (np.diff(host[order]) == 0) & (np.diff(orbits[order]) != 0)
+    is_sibling &= np.isfinite(np.diff(values))
+    shared = values[1:][is_sibling]
+    return len(set(shared)) >= _FEWEST_SYSTEMS and np.array_equal(shared, values[:-1][is_sibling])
 
 
 def _rival(name: str, meaning: Meaning) -> str | None:
@@ -73,7 +75,7 @@ def _owner(name: str, meaning: Meaning, stars: pd.DataFrame | None) -> str | Non
     unit = standard(meaning.unit(name) or "")
     if unit.startswith(("earth", "jupiter")) or name in meaning.declared:
         return "planet"
-    if _is_the_hosts(name, meaning, stars):
+    if _is_the_hosts(name, meaning, stars) or _is_shared_by_siblings(name, meaning):
         return "star"
     if f"star_{name}" in table or has_sample(table):
         return "planet"

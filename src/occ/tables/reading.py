@@ -34,9 +34,10 @@ Columns = Mapping[str, str] | None
 
 
 def _stripped(cells: "pd.Series[Any]") -> "pd.Series[Any]":
-    codes, words = pd.factorize(cells)
-    bare = [word.strip() for word in words.tolist()]
-    if bare == words.tolist() and "" not in bare:
+    codes, distinct = pd.factorize(cells)
+    words = distinct.to_numpy(object).tolist()
+    bare = [word.strip() for word in words]
+    if bare == words and "" not in bare:
         return cells
     missing = set(MISSING)
     clean = np.array([None if word in missing else word for word in bare] + [None], dtype=object)
@@ -114,6 +115,6 @@ def drop_rows(
         message = f"{source_of(table)}: dropped {counted(number, 'row')}: {reason}{which}."
         note(message, routine=routine)
         dropped[reason] = dropped.get(reason, 0) + number
-    table = table.take(np.flatnonzero(~rows))
+    table = table.take(np.flatnonzero(~rows)) if number else table.copy(deep=False)
     table.attrs["dropped"] = dropped
     return table

@@ -16,6 +16,7 @@ from occ.support.notes import counted, note, own_warning_filters
 from occ.tables.cells import MISSING, NUMBER, check_size, decode, plain_type, printable
 from occ.tables.layout import COMMENT, Layout, find_layout, split
 
+_NULL_PADDING = 30
 _POINT_GROUPS = r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
 
 
@@ -116,14 +117,16 @@ def _parse(data: bytes, layout: Layout, **options: Any) -> pd.DataFrame:
 
 
 def _labelled(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    columns = []
+    names, columns = [], []
     for place, name in enumerate(layout.names):
         cells = table[place]
         if isinstance(cells.dtype, pd.StringDtype) and cells.count():
             cells = _numbers_in_text(name, cells, layout.decimal)
         if name or cells.count():
-            columns.append(plain_type(cells).rename(name or f"column_{place + 1}"))
-    table = pd.concat(columns, axis="columns") if columns else pd.DataFrame()
+            names.append(name or f"column_{place + 1}")
+            columns.append(plain_type(cells))
+    table = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    table.columns = pd.Index(names)
     table.attrs["units"] = {n: u for n, u in zip(layout.names, layout.units, strict=False) if u}
     return table
 
@@ -154,7 +157,10 @@ def read_ipac(data: bytes) -> pd.DataFrame:
     header = [decode(line).strip().split("|")[1:-1] for line in lines[first:start]] + [[]] * 3
     names, units = ([cell.strip(" -") for cell in header[row]] for row in (0, 2))
     nulls = [cell.strip() for cell in header[3]]
-    missing = {place: MISSING + tuple(nulls[place : place + 1]) for place in range(len(names))}
+    missing: dict[int, tuple[str, ...]] = dict.fromkeys(range(len(names)), MISSING)
+    for place, null in enumerate(nulls[: len(names)]):
+        # pandas would take a null with spaces after it for text.
+        missing[place] += tuple(null + " " * count for count in range(_NULL_PADDING))
 
     bars = [match.start() for match in re.finditer(rb"\|", lines[first])]
     rows = [line for line in lines[start:] if line.strip()]

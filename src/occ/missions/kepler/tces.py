@@ -112,7 +112,7 @@ def _on_list(tces: pd.DataFrame, source: Ids) -> Mask:
     ids = read_ids(source)
     column = "kepid" if ids.dtype.kind == "i" else "tce_id"
     require_columns(tces, [column], "A list of IDs needs it.")
-    listed = tces[column].isin(ids).to_numpy()
+    listed = ids.get_indexer(pd.Index(tces[column])) >= 0
     if len(ids) and len(tces) and not listed.any():
         note(f"{source_of(tces)}: none of its TCEs is on the list that starts with {ids[0]}.")
     return listed
