@@ -81,6 +81,16 @@ def _into_the_sample(
     return table, star, sample
 
 
+def injection_columns(names: list[str]) -> dict[str, Known]:
+    """The columns that we use of injections along these axes."""
+    known = STAR_NAMES | {"recovered": Known(("detected",), numeric=False)}
+    for name in names:
+        unit = COORDINATES.get(name, Known()).unit
+        # The injected value comes first: a plain name beside it is likely the recovered one.
+        known |= {f"inj_{name}": Known((f"{name}_inj", f"injected_{name}", name), unit)}
+    return known
+
+
 def completeness_from_injections(
     source: Source,
     stars: int | pd.DataFrame,
@@ -101,11 +111,7 @@ def completeness_from_injections(
         raise InputError(f"Injected transits give detection, but not total. {SAY_WHICH}")
     bounds = {name: check_grid(name, edges[name]) for name in names}
     sample = sample_of(stars)
-    known = STAR_NAMES | {"recovered": Known(("detected",), numeric=False)}
-    for name in names:
-        unit = COORDINATES.get(name, Known()).unit
-        # The injected value comes first: a plain name beside it is likely the recovered one.
-        known |= {f"inj_{name}": Known((f"{name}_inj", f"injected_{name}", name), unit)}
+    known = injection_columns(names)
     table = clean_star_names(adopt(read_table(source, _as_injected(columns, names)), known))
 
     table, star, sample = _into_the_sample(table, sample)

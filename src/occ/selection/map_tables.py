@@ -1,11 +1,12 @@
 """A completeness map for any survey, from a user's grid of chances."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from occ.selection.map_building import (
     SAY_WHICH,
@@ -17,6 +18,7 @@ from occ.selection.map_building import (
     sample_of,
     two_axes,
 )
+from occ.selection.map_shapes import MapSource, map_rows
 from occ.support.columns import numbers, refuse_rows, require_columns, source_of
 from occ.support.errors import InputError
 from occ.support.notes import note
@@ -28,7 +30,7 @@ from occ.tables.names import (
     Known,
     adopt,
 )
-from occ.tables.reading import Columns, Source, read_table
+from occ.tables.reading import Columns
 
 _CHANCES = {"detection": Known(("completeness",), ""), "total": Known(unit="")}
 # Edges that were rounded when written may miss each other by this share of a cell.
@@ -60,30 +62,49 @@ def _chance(table: pd.DataFrame, column: str) -> Vector:
     return np.minimum(values, 1)
 
 
+def map_columns(names: list[str]) -> dict[str, Known]:
+    """The columns that we use of a map along these axes."""
+    known = {name: COORDINATES.get(name, Known()) for name in names}
+    known |= {n + end: Known(unit=known[n].unit) for n in names for end in ("_min", "_max")}
+    return known | _CHANCES
+
+
 def read_completeness(
-    source: Source,
+    source: MapSource,
     stars: int | pd.DataFrame,
     *,
-    axes: Sequence[str] = ("period", "radius"),
+    axes: Sequence[str] | Mapping[str, ArrayLike] = ("period", "radius"),
     columns: Columns = None,
     transit_probability: Hosts = None,
 ) -> xr.Dataset:
     """Read one star's mean completeness, and return the map summed over ``stars``.
 
-    ``stars`` is their table, by which a fit tells their candidates from others, or their number.
-    Each row is a grid point (``period``) or a cell (``period_min``, ``period_max``), in any order.
-    Its ``total`` is the chance of finding a planet there. A table with only ``detection`` needs
-    ``transit_probability``: the typical host as ``{"radius": R, "mass": M}``, a table of stars,
-    or False if no such factor applies.
+    Parameters
+    ----------
+    source
+        A table with a row for each grid point (``period``) or cell (``period_min``,
+        ``period_max``), whose ``total`` is the chance of finding a planet there. Or a labelled
+        matrix, a file of named arrays, a DataArray, or a 2-D array.
+    stars
+        Their table, by which a fit tells their candidates from others, or their number.
+    axes
+        The two names; the first runs down a matrix's rows. For a 2-D array, each name with its
+        points or edges.
+    columns
+        Our names for the table's own.
+    transit_probability
+        For a map of ``detection`` alone: the typical host as ``{"radius": R, "mass": M}``, a table
+        of stars, or False if no such factor applies.
     """
     names = two_axes(axes)
-    known = {name: COORDINATES.get(name, Known()) for name in names}
-    known |= {n + end: Known(unit=known[n].unit) for n in names for end in ("_min", "_max")}
-    table = adopt(read_table(source, columns), known | _CHANCES)
+    is_detection = transit_probability is not None and transit_probability is not False
+    points = axes if isinstance(axes, Mapping) else {}
+    rows = map_rows(source, names, points, columns, "detection" if is_detection else "total")
+    table = adopt(rows, map_columns(names))
     if table.empty:
         raise InputError(f"{source_of(table)}: the map has no rows.")
     chances = {key: _chance(table, key) for key in _CHANCES if key in table}
-    if transit_probability is not None and transit_probability is not False:
+    if is_detection:
         advice = "transit_probability multiplies it; a total already includes that chance."
         require_columns(table, ["detection"], advice)
         if "total" in table:

@@ -56,10 +56,10 @@ def axis(name: str) -> Axis:
     return _AXES.get(name) or Axis(name, "", f"{name}_slope")
 
 
-def _in_our_unit(name: str, values: Any) -> Any:
+def in_our_unit(name: str, values: Any) -> Any:
     """NumPy would silently take an astropy Quantity's number, whatever its unit."""
     if isinstance(values, list | tuple):
-        return [_in_our_unit(name, value) for value in values]
+        return [in_our_unit(name, value) for value in values]
     if getattr(values, "unit", None) is None:
         return values
     try:
@@ -70,7 +70,7 @@ def _in_our_unit(name: str, values: Any) -> Any:
 
 def check_grid(name: str, values: ArrayLike, what: str = "edges", least: int = 2) -> Vector:
     """A user's edges or grid points, which must rise."""
-    values = _in_our_unit(name, values)
+    values = in_our_unit(name, values)
     try:
         grid = np.array(values, dtype=np.float64, ndmin=1)
     except (TypeError, ValueError):
