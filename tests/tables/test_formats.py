@@ -35,6 +35,7 @@ def workbook(path):
     for row in [*rows, [11, 5000, 0.8], [12, 5500], [13, 6000, 1.2]]:
         book.active.append(row)
     book.create_sheet("unused")
+    book.create_sheet("remarks", 0).append(["Made", "on Monday"])
     book.save(path)
 
 

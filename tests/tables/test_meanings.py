@@ -162,6 +162,8 @@ def test_the_archives_verdict_stands_where_kepler_gave_none():
     table.loc[2, "koi_disposition"] = "NOT DISPOSITIONED"
     table.loc[4, "koi_disposition"] = "CONFIRMED"
     assert occ.read_candidates(table).attrs["dropped"] == {"not a candidate": 1, "not vetted": 1}
+    with refused("no row has a koi_pdisposition or koi_disposition"):
+        occ.read_candidates(table.assign(koi_pdisposition=None, koi_disposition=None))
     cumulative = table.assign(koi_pdisposition="CANDIDATE")
     with refused('only koi_disposition says "CONFIRMED"'):
         occ.read_candidates(cumulative, dispositions="CONFIRMED")

@@ -133,6 +133,7 @@ REFUSED = {
     "kepid that is no whole number": CLEAN.replace("757099", "7570.5"),
     "kepid that is no whole number .kepid #REF!": CLEAN.replace("757099", "#REF!"),
     "impossible radius": CLEAN.replace("1.25", "inf"),
+    "last row sums up": "hostname,teff\na,5000\nb,6000\nTotal,11000\n",
     "no header": "1,2,3\n4,5,6\n",
     "none of the columns": "a,b\n1,2\n",
     "holds no table": "# nothing\n\n",

@@ -11,7 +11,7 @@ import pandas as pd
 from occ.support import limits
 from occ.support.errors import InputError
 from occ.tables.astropy_tables import from_astropy
-from occ.tables.cells import check_size, decode, only_table, plain_type, printable
+from occ.tables.cells import NUMBER, check_size, decode, only_table, plain_type, printable
 from occ.tables.unpacking import ZIP
 
 _HDF5, _NPY = b"\x89HDF", b"\x93NUMPY"
@@ -50,8 +50,12 @@ def is_workbook(data: bytes) -> bool:
     )
 
 
+def _has_numbers(sheet: pd.DataFrame) -> bool:
+    return any(NUMBER.fullmatch(str(cell)) for cell in sheet.to_numpy().flat)
+
+
 def workbook_as_text(data: bytes) -> bytes:
-    """The one sheet that is in use, as CSV, so that a title or a row of units is read as there."""
+    """The sheet that holds a table, as text, in which we can find a title or a row of units."""
     import openpyxl
 
     sheets = []
@@ -66,7 +70,10 @@ def workbook_as_text(data: bytes) -> bytes:
             check_size(len(rows), width)
         padded = [[*row, *[None] * (width - len(row))] for row in rows]
         sheets.append(pd.DataFrame(padded, dtype=object).dropna(how="all"))
-    cells = only_table([sheet for sheet in sheets if not sheet.empty])
+    used = [sheet for sheet in sheets if not sheet.empty]
+    # A sheet of remarks has one column, or no numbers.
+    tables = (sheet for sheet in used if sheet.shape[1] > 1 and _has_numbers(sheet))
+    cells = only_table(list(tables) or used)
     return cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n").encode()
 
 

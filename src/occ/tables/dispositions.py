@@ -119,6 +119,8 @@ def with_planets_only(table: pd.DataFrame, meaning: Meaning, keep: Dispositions)
     if keep:
         return _keep_chosen(table, words, keep, columns)
     meanings = words.map(DISPOSITIONS).to_numpy()
+    if len(table) and (meanings == UNVETTED).all():
+        raise InputError(f"{source_of(table)}: no row has a {' or '.join(columns)}. {_KEEP_ALL}")
     for reason in (NOT_PLANET, AMBIGUOUS, UNVETTED):
         dropped = meanings == reason
         table = drop_rows(table, dropped, reason, routine=reason == NOT_PLANET)

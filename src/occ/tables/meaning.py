@@ -53,7 +53,8 @@ class Meaning:
     def aliases(self, ours: str) -> list[str]:
         """The names that this table's catalogs have for one of our columns, best first."""
         lists = ({**c.keys, **getattr(c, self.role)}.get(ours, ()) for c in self.catalogs)
-        return [name for names in lists for name in names]
+        published = [name for names in lists for name in names]
+        return list(dict.fromkeys([*published, *self.known.get(ours, Known()).aliases]))
 
     def _source(self, ours: str) -> str | None:
         names = [ours, *self.aliases(ours)]

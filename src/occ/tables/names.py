@@ -24,6 +24,8 @@ from occ.tables.units import before_brackets, convert, split_header, unit_in_nam
 ERRORS = ("_err1", "_err2")
 LIMIT = "_lim"
 _WIDE = 80
+# What a spreadsheet's last row may be called.
+_SUMMARIES = ("TOTAL", "TOTALS", "SUM", "MEAN", "AVERAGE")
 
 
 @dataclass(frozen=True)
@@ -267,6 +269,8 @@ def clean_star_names(table: pd.DataFrame, noun: str = "row", *, whole: bool = Tr
             if table[key].dtype.kind not in "iu":
                 names = names.str.removesuffix(".0")
             cleaned[key] = names.where(table[key].notna()) if table[key].hasnans else names
+    if "hostname" in cleaned and len(table) and word_of(cleaned["hostname"].iloc[-1]) in _SUMMARIES:
+        raise InputError(f"{source_of(table)}: the last row sums up the others. Remove it.")
     blank = [key for key in keys if len(table) and not cleaned[key].count()]
     if whole and keys:
         unnamed = np.logical_and.reduce([ids.isna().to_numpy() for ids in cleaned.values()])
