@@ -143,6 +143,44 @@ def pack(
 
 
 @app.command(sort_key=5)
+def inspect(
+    file: Path,
+    /,
+    *,
+    kind: Literal["candidates", "stars", "tces", "map", "injections"] | None = None,
+    stars: Path | None = None,
+    columns: dict[str, str] | None = None,
+    units: dict[str, str] | None = None,
+    dispositions: Annotated[list[str] | None, Parameter(consume_multiple=True, negative="")] = None,
+    where: Annotated[list[str] | None, Parameter(negative="")] = None,
+) -> None:
+    """Show how a table is understood: its kind, the columns used, and the rows dropped.
+
+    Parameters
+    ----------
+    file
+        The table.
+    kind
+        What it is a table of. By default, its columns tell.
+    stars
+        For candidates, the table of the stars that were searched.
+    columns
+        Our name for one of its columns, as in --columns.period P.
+    units
+        A column's unit, as in --units.radius Rjup.
+    dispositions
+        For candidates, those to keep, as in --dispositions PC CP KP APC.
+    where
+        For candidates, a condition, as in --where "period < 100".
+    """
+    from occ.analysis.inspection import inspection
+
+    choices = {"stars": stars, "dispositions": dispositions, "where": where}
+    for line in inspection(file, kind, columns, units, **choices):
+        print(line)
+
+
+@app.command(sort_key=6)
 def calibrate(*, surveys: int = 500, seed: int = DEFAULT_SEED, workers: int | None = None) -> None:
     """Count how often each estimator's intervals hold the truth of simulated surveys.
 

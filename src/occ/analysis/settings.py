@@ -83,6 +83,7 @@ class Section(BaseModel):
 class Stars(Section):
     table: Table
     columns: Maybe[dict[str, str]] = None
+    units: Maybe[dict[str, str]] = None
     supplement: Maybe[Table] = None
     berger2018: Maybe[Table] = None
     berger2020: Maybe[Tables] = None
@@ -97,6 +98,9 @@ class Stars(Section):
 class Planets(Section):
     table: Table
     columns: Maybe[dict[str, str]] = None
+    units: Maybe[dict[str, str]] = None
+    dispositions: Maybe[Words] = None
+    where: Words = []
     fpp: Maybe[Table] = None
     radius: str = "ratio"
     score_cut: Maybe[StrictFloat] = None

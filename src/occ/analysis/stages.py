@@ -81,7 +81,9 @@ class Stages:
     def sample(self) -> StellarSample | None:
         if (section := self.settings.stars) is None:
             return None
-        stars = self.once(read_stars, self._source(section.table), section.columns)
+        stars = self.once(
+            read_stars, self._source(section.table), section.columns, units=section.units
+        )
         others = {
             "supplement": self._source(section.supplement),
             "berger2018": self._source(section.berger2018),
@@ -105,19 +107,18 @@ class Stages:
         section = self.settings.planets
         source, fpp = self._source(section.table), self._source(section.fpp)
         options: dict[str, Any] = {"radius": section.radius, "score_cut": section.score_cut}
+        reading = options | section.model_dump(
+            include={"columns", "units", "dispositions", "where"}
+        )
         stars = None if sample is None else sample.stars
         try:
-            return self.once(
-                read_candidates, source, stars, fpp, columns=section.columns, **options
-            )
+            return self.once(read_candidates, source, stars, fpp, **reading)
         except UnknownSampleError:
             if sample is None:
                 raise
         # The candidates were saved for another sample, which may be this one before its cuts.
-        uncut = self.once(
-            read_candidates, source, sample.parent, fpp, columns=section.columns, **options
-        )
-        return self.once(read_candidates, uncut, stars, **options)
+        uncut = self.once(read_candidates, source, sample.parent, fpp, **reading)
+        return self.once(read_candidates, uncut, stars, dispositions="all", **options)
 
     def _tces(self, section: sections.TceTable) -> pd.DataFrame:
         table, drop, keep = map(self._source, (section.table, section.drop, section.keep))

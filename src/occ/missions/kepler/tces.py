@@ -31,7 +31,7 @@ from occ.tables.unpacking import unpack
 Ids = Source | Iterable[str] | Iterable[int]
 
 _TCE_ID = Known(("TCE",), numeric=False)
-_KNOWN = {
+TCE_COLUMNS = {
     "tce_id": _TCE_ID,
     "kepid": STAR_NAMES["kepid"],
     "disposition": Known(("Disp",), numeric=False),
@@ -137,7 +137,7 @@ def read_tces(
     Its columns become ``tce_id``, ``kepid``, ``disposition`` ("PC" or "FP"), ``score``, ``ntl``,
     ``period``, ``mes``, ``radius`` and, for injections, ``expected_mes``.
     """
-    tces = adopt(read_table(source, columns), _KNOWN, "TCE")
+    tces = adopt(read_table(source, columns), TCE_COLUMNS, "TCE")
     tces.attrs["dropped"] = {}
     if "tce_id" in tces:
         tces = _with_standard_ids(tces)
