@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from astropy.io import ascii
-from timing import fastest
+from timing import fastest, peak_megabytes
 
 import occ
 
 DR25_STARS, DR25_COLUMNS = 200_038, 99
+TIC_STARS = 2_000_000
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +29,55 @@ def test_full_stellar_table(benchmark, record, stellar_table):
     seconds = fastest(benchmark, lambda: occ.read_stars(stellar_table))
     assert occ.read_stars(stellar_table).shape == (DR25_STARS, DR25_COLUMNS)
     record("Read 200,038 stars x 99 columns from CSV", seconds, "s", at_most=2)
+
+
+@pytest.fixture(scope="module")
+def tic_tables(tmp_path_factory):
+    """18 of the TIC's columns, with gaps in most of them and among the Gaia IDs."""
+    random, count = np.random.default_rng(1), TIC_STARS
+
+    def some(values, share):
+        return pd.Series(values).convert_dtypes().where(random.random(count) < share)
+
+    ranges = {"ra": (0, 360), "dec": (-90, 90), "Tmag": (6, 14), "Teff": (3000, 7000)}
+    ranges |= {"e_Teff": (50, 200), "logg": (4, 5), "MH": (-1, 0.5), "d": (1, 999)}
+    ranges |= dict.fromkeys(("rad", "mass"), (0.1, 2))
+    ranges |= dict.fromkeys(("e_rad", "e_mass", "contratio"), (0, 0.1))
+    stars = pd.DataFrame(
+        {
+            "ID": random.permutation(count) * 211 + 1,
+            "GAIA": some(random.integers(2**60, 2**62, count), 0.95),
+            "KIC": some(np.arange(count) + 1, 0.02),
+            "objType": random.choice(["STAR", "EXTENDED"], count),
+            "lumclass": random.choice(["DWARF", "GIANT"], count),
+        }
+    )
+    for name, (low, high) in ranges.items():
+        values = random.uniform(low, high, count).round(4)
+        stars[name] = np.where(random.random(count) < 0.9, values, np.nan)
+    folder = tmp_path_factory.mktemp("tic")
+    stars.to_csv(folder / "CSV", index=False)
+    stars.to_parquet(folder / "Parquet")
+    return folder
+
+
+@pytest.mark.parametrize(("form", "target"), [("CSV", 3), ("Parquet", 1)])
+def test_two_million_stars(benchmark, record, tic_tables, form, target):
+    path = tic_tables / form
+    seconds = fastest(benchmark, lambda: occ.read_stars(path))
+    stars = occ.read_stars(path)
+    assert (stars["tic"].count(), stars["GAIA"].dtype) == (TIC_STARS, "Int64")
+    record(f"Read 2,000,000 stars x 18 columns from {form}", seconds, "s", at_most=target)
+    megabytes = peak_megabytes(f"import occ; occ.read_stars({str(path)!r})")
+    record(f"Memory to read them from {form}", megabytes, "MB", at_most=1500)
+
+
+def test_candidates(benchmark, record, shared):
+    folder = shared / "data/dr25"
+    stars = occ.read_stars(folder / "stars_gk.csv.gz")
+    tables = folder / "dr25_kois_archive.txt", stars, folder / "q1_q17_dr25_koifpp.txt"
+    seconds = fastest(benchmark, lambda: occ.read_candidates(*tables))
+    record("Read 8,054 KOIs with their hosts and FPPs", seconds, "s")
 
 
 def test_stellar_sample(benchmark, record, stellar_table):
