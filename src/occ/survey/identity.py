@@ -17,6 +17,7 @@ _SIZES = ("radius", "msini", "mass")
 # Spaces of every kind, and the invisible characters that come with a name copied from a page.
 _IGNORED = re.compile(r"[\s_\u00ad\u200b-\u200d\u2060\ufeff]")
 _DASHES = re.compile(r"[\u2010-\u2015\u2212]")
+_DIGITS = "[0-9]{1,18}"
 _LARGEST_EXACT_FLOAT = 2**53
 _FEWEST_COPIES, _LEAST_SHARE_COPIED = 3, 0.2
 
@@ -24,7 +25,7 @@ _FEWEST_COPIES, _LEAST_SHARE_COPIED = 3, 0.2
 def copies_of(table: pd.DataFrame, name: str) -> list[str]:
     """The columns that hold ``name``. A merge of two tables that both have it adds _x and _y."""
     pattern = re.compile(rf"{name}(_[xy])*")
-    return [column for column in table.columns if pattern.fullmatch(str(column))]
+    return [column for column in table.columns.tolist() if pattern.fullmatch(str(column))]
 
 
 def _cells(table: pd.DataFrame, name: str) -> "pd.Series[Any] | None":
@@ -59,6 +60,9 @@ def _as_integers(cells: "pd.Series[Any]", prefix: str = "") -> Integers:
     """A catalog number as itself, and any other name as a hash of its plain spelling."""
     if cells.dtype.kind in "iu":
         return cells.to_numpy(np.int64, na_value=0)
+    # Millions of catalog numbers as text are too many to spell out one by one.
+    if isinstance(cells.dtype, pd.StringDtype) and cells.str.fullmatch(_DIGITS, na=False).all():
+        return cells.astype(np.int64).to_numpy()
     codes, names = pd.factorize(cells, use_na_sentinel=False)
     words = [_plain(str(name)) for name in names.tolist()]
     ids = pd.util.hash_array(np.array(words, dtype=object), categorize=False).view(np.int64)
