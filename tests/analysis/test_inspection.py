@@ -73,5 +73,5 @@ def test_an_analysis_takes_units_dispositions_and_where():
             "binned": {"period_edges": [10, 80], "radius_edges": [1, 20]},
         }
     )
-    assert analysis.planets["period"].tolist() == pytest.approx([64, 34])
-    assert analysis.planets["star_radius"].tolist() == pytest.approx([1, 1])
+    assert analysis.tables["candidates"]["period"].tolist() == pytest.approx([64, 34])
+    assert analysis.tables["candidates"]["star_radius"].tolist() == pytest.approx([1, 1])

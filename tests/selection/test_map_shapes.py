@@ -46,6 +46,7 @@ FILES = {
     "hours.csv": lambda path: PIVOT.set_axis(PIVOT.index * 24).to_csv(
         path, index_label="Period (h)"
     ),
+    "trailing.csv": lambda path: path.write_text(MATRIX.read_text().replace("\n", ",\n")),
     "pivot.xlsx": PIVOT.to_excel,
     "points.npz": lambda path: np.savez(path, eta=TOTAL, **POINTS),
     "mesh.npz": lambda path: np.savez(path, total=TOTAL.T, **MESH),

@@ -80,7 +80,7 @@ def _decimal_mark(rows: Rows) -> str:
 
 def _is_matrix_top(cells: list[str]) -> bool:
     """A matrix's columns are named by numbers, after a corner that is blank or names the axes."""
-    corner, *labels = cells
+    corner, labels = cells[0], _filled(cells[1:])
     is_corner = corner in (*MISSING, "0") or re.fullmatch(r"\D+", corner)
     return bool(is_corner) and len(labels) > 1 and all(map(NUMBER.fullmatch, labels))
 
@@ -93,8 +93,12 @@ def _header_line(rows: Rows, separator: str) -> int | None:
     header = next((line for line in full[:3] if _is_words(rows[line])), None)
     if header is None:
         top = next(line for line in rows if len(_filled(rows[line])) >= width - 1)
-        is_mostly_words = 2 * sum(_is_words([cell]) for cell in _filled(rows[top])) > width
-        return top if _is_matrix_top(rows[top]) or is_mostly_words else None
+        if _is_matrix_top(rows[top]):
+            return top
+        # Some of the names are blank, or numbers.
+        counts = {n: sum(_is_words([c]) for c in _filled(rows[n])) for n in rows if n <= top}
+        wordiest = max(counts, key=lambda line: counts[line])
+        return wordiest if 2 * counts[wordiest] > width else None
     # A fuller line below it shows that this one is a title. So does an equal one, if the cells
     # end at spaces, as a title's words do.
     words = list(takewhile(lambda line: _is_words(rows[line]), full[full.index(header) :]))

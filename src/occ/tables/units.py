@@ -86,8 +86,9 @@ def convert(table: pd.DataFrame, column: str, values: Vector, given: str, ours: 
     # An error bar in dex has no single size in linear units.
     if parsed is not None and not ("_err" in column and unit.startswith("dex")):
         try:
-            return np.asarray((values * parsed).to_value(units.Unit(ours)), dtype=np.float64)
-        except units.UnitsError:
+            with np.errstate(over="raise", divide="raise", invalid="raise"):
+                return np.asarray((values * parsed).to_value(units.Unit(ours)), dtype=np.float64)
+        except (units.UnitsError, FloatingPointError):
             pass
     raise InputError(
         f'{source_of(table)}: {column} is in "{given}", which cannot be converted to '
