@@ -74,4 +74,4 @@ def test_an_analysis_takes_units_dispositions_and_where():
         }
     )
     assert analysis.tables["candidates"]["period"].tolist() == pytest.approx([64, 34])
-    assert analysis.tables["candidates"]["star_radius"].tolist() == pytest.approx([1, 1])
+    assert analysis.tables["stars"]["radius"].mean() == pytest.approx(1)

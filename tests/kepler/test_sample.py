@@ -145,10 +145,11 @@ def test_merge_with_older_properties(catalogs):
 def test_the_supplements_zeros_replace_nothing_but_metallicity():
     values = {"teff": 5000.0, "radius": 0.8, "mass": 0.9, "mass_err1": 0.1, "logg": 4.5, "feh": 0.2}
     dr25 = pd.DataFrame({"kepid": [1, 2], **values})
-    supplement = pd.DataFrame({"kepid": [1, 2], **dict.fromkeys(values, (0, 1))})
+    newer = dict.fromkeys(values, 1) | {"teff": 5500}
+    supplement = pd.DataFrame({"kepid": [1, 2], **{name: (0, newer[name]) for name in values}})
     with collect_notes() as notes:
         stars = occ.merge_stars(dr25, supplement=supplement)
-    assert stars[list(values)].to_dict("records") == [values | {"feh": 0}, dict.fromkeys(values, 1)]
+    assert stars[list(values)].to_dict("records") == [values | {"feh": 0}, newer]
     assert "DR25's own mass stands for 1 star with none in the supplement." in notes
 
 

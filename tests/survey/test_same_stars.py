@@ -190,9 +190,9 @@ def test_rounded_values_may_repeat_by_chance(planets, map_of):
     "spelling", ["HD\xa010700", "hd10700", "HD\u202f10700\u200b", "HD_10700", "\uff28\uff24 10700"]
 )
 def test_a_name_matches_however_it_is_spelled(spelling):
-    stars = pd.DataFrame({"hostname": ["HD 10700", "BD-11 4672", "BD+11 4672"], "teff": [1, 2, 3]})
+    stars = pd.DataFrame({"hostname": ["HD 10700", "BD-11 4672", "BD+11 4672"], "feh": [1, 2, 3]})
     planets = pd.DataFrame({"hostname": [spelling, "BD\u221211 4672"], "au": 1.0, "msini": 9.0})
-    assert occ.read_candidates(planets, stars)["teff"].tolist() == [1, 2]
+    assert occ.read_candidates(planets, stars)["feh"].tolist() == [1, 2]
 
 
 def test_a_cut_on_the_stars_reaches_the_injections(shared):

@@ -81,6 +81,7 @@ def test_dispositions_go_by_many_names():
     assert kept["period"].tolist() == [1, 3]
     assert len(occ.read_candidates(own, dispositions="all")) == 3
     assert len(occ.read_candidates(own.assign(verdict=["V", "O", "K"]))) == 3
+    assert len(occ.read_candidates(own.assign(verdict=[[1], [2, 3], None]))) == 3
     with refused("TOIs include false positives"):
         occ.read_candidates(occ.read_table(FAULTS / "11-toi.csv").drop(columns="tfopwg_disp"))
 
@@ -164,6 +165,9 @@ def test_the_archives_verdict_stands_where_kepler_gave_none():
     assert occ.read_candidates(table).attrs["dropped"] == {"not a candidate": 1, "not vetted": 1}
     with refused("no row has a koi_pdisposition or koi_disposition"):
         occ.read_candidates(table.assign(koi_pdisposition=None, koi_disposition=None))
+    twins = table.assign(koi_pdisposition_y="CANDIDATE")
+    with refused("koi_pdisposition_x and koi_pdisposition_y differ"):
+        occ.read_candidates(twins.rename(columns={"koi_pdisposition": "koi_pdisposition_x"}))
     cumulative = table.assign(koi_pdisposition="CANDIDATE")
     with refused('only koi_disposition says "CONFIRMED"'):
         occ.read_candidates(cumulative, dispositions="CONFIRMED")

@@ -155,6 +155,21 @@ def test_an_ambiguous_or_broken_file_is_named_with_the_cause(saved, message):
         occ.read_stars(saved(REFUSED[message]))
 
 
+def test_a_first_star_whose_name_is_a_unit_is_kept(saved):
+    for text in (
+        "hostname\nA\nB\n",
+        "hostname,teff\nA,\nB,5000\n",
+        "|hostname|x|\n|--|--|\n|A|1|\n|B|2|\n",
+    ):
+        assert occ.read_stars(saved(text))["hostname"].tolist() == ["A", "B"]
+
+
+@pytest.mark.parametrize("cell", ["|a", ",a", " a"])
+def test_too_many_columns(saved, cell):
+    with pytest.raises(occ.InputError, match="Too many columns"):
+        occ.read_table(saved(cell * 30_000 + cell[0] + "\n"))
+
+
 def test_things_that_are_not_tables(tmp_path):
     for source, message in {tmp_path / "x": "no such file", tmp_path: "cannot be read"}.items():
         with pytest.raises(occ.InputError, match=message):

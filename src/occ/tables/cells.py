@@ -18,6 +18,7 @@ NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 # As 5,778 and 1.234.567 are: decimals to some people, and thousands to others.
 GROUPED = r"[+-]?[1-9]\d{0,2}([.,]\d{3})+"
 
+_MOST_COLUMNS = 20_000
 _TEXT = pd.Series(["whichever type this version of pandas gives to text"]).dtype
 Found = TypeVar("Found")
 
@@ -36,6 +37,7 @@ def printable(text: object, longest: int = 200) -> str:
 def check_size(rows: int, columns: int = 1) -> None:
     """Refuse a table that is past our limits, before it is read."""
     limits.check_limit("rows", rows, limits.TABLE_ROWS)
+    limits.check_limit("columns", columns, _MOST_COLUMNS)
     limits.check_limit("rows x columns", rows * columns, limits.ARRAY_VALUES)
 
 

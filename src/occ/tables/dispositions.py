@@ -43,7 +43,10 @@ def verdict_columns(table: pd.DataFrame, meaning: Meaning) -> dict[str, Mapping[
     header, found = Header(table), {}
     for catalog in meaning.catalogs:
         for name in catalog.verdicts:
-            if (column := header.find(name, name + "_x")) and column not in found:
+            column = header.find(name, name + "_x")
+            if column and column.endswith("_x") and not meaning.merged([name]):
+                raise meaning.differing_twins("disposition", column)
+            if column and column not in found:
                 found[column] = catalog.words
     return found
 
@@ -51,7 +54,8 @@ def verdict_columns(table: pd.DataFrame, meaning: Meaning) -> dict[str, Mapping[
 def _refuse_unread_dispositions(table: pd.DataFrame, meaning: Meaning) -> None:
     """With no column of dispositions that we know, every false positive would count."""
     for column in (name for name, dtype in table.dtypes.items() if dtype.kind == "O"):
-        words = _words(table[column].dropna(), {})
+        # As text, since a cell may hold a list.
+        words = _words(table[column].dropna().astype(str), {})
         # A single letter is more likely a spectral class or a band.
         meanings = words[words.str.len() > 1].map(DISPOSITIONS).dropna()
         is_verdicts = 2 * len(meanings) > len(words) and (meanings != PLANET).any()

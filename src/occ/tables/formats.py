@@ -26,7 +26,8 @@ _TEXT_FORMATS = {
     rb"\A# %ECSV": astropy_tables.read_ecsv,
     rb"(?im)^Byte-by-byte Description of file": astropy_tables.read_cds,
     # The second row holds types, and the data have no bars, unlike those of a Markdown table.
-    rb"\A(?:\\.*\n|[ \t]*\n)*+\|.+\|.*\n(?:\|[^\d\n]*\n(?:\|.*\n){0,2}+)?+(?!\|)": read_ipac,
+    rb"\A(?:\\.*\n|[ \t]*\n)*+\|[^|\n]++\|.*+\n"
+    rb"(?:\|(?=.*[A-Za-z])[^\d\n]*+\n(?:\|.*+\n){0,2}+)?+(?!\|)": read_ipac,
 }
 
 

@@ -11,7 +11,10 @@ from occ.support.errors import InputError
 from occ.tables.cells import check_size, decode, only_table
 from occ.tables.text_tables import read_delimited
 
-SIGNATURE = rb"(?m)^[ \t]*\\begin\{(tabular|deluxetable|longtable)|\A(?:[^\n]*\n){0,20}?[^#\n&]*&.*\\\\[ \t]*$"
+SIGNATURE = (
+    rb"(?m)^[ \t]*\\begin\{(tabular|deluxetable|longtable)"
+    rb"|\A(?:[^\n]*\n){0,20}?[^#\n&]*&.*\\\\[ \t]*$"
+)
 _BRACED = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*+\})*+\}"
 _ENVIRONMENT = re.compile(
     rf"\\begin\{{(tabular|deluxetable|longtable)[*x]?\}}(?:\s*(?:\[\w*\]|{_BRACED}))*+"

@@ -14,7 +14,7 @@ from itertools import chain, islice, takewhile
 from statistics import median_high
 
 from occ.support.errors import InputError
-from occ.tables.cells import GROUPED, MISSING, NUMBER, decode, printable
+from occ.tables.cells import GROUPED, MISSING, NUMBER, check_size, decode, printable
 from occ.tables.units import is_unit
 
 # A spreadsheet's #N/A, #DIV/0! and the like are cells.
@@ -66,6 +66,15 @@ def _is_rule(cells: list[str]) -> bool:
 
 def _is_units(cells: list[str]) -> bool:
     return 2 * sum(is_unit(cell.strip("[]()")) for cell in _filled(cells)) > len(_filled(cells))
+
+
+def _is_row_of_units(cells: list[str], rows: Rows) -> bool:
+    """A star may be called A or K, so there must be numbers under some of the units."""
+    if not _is_words(cells):
+        return False
+    places = [place for place, cell in enumerate(cells) if cell not in MISSING]
+    under = [row[place] for row in rows.values() for place in places if place < len(row)]
+    return not _is_words(under) and _is_units(cells)
 
 
 def _decimal_mark(rows: Rows) -> str:
@@ -131,7 +140,7 @@ def _layout_with(separator: str, rows: Rows, comments: list[str]) -> Layout | No
     elif _is_rule(below[1]) and _is_words(below[0]):
         # This is VizieR's layout, in which brackets mean a logarithm.
         end, units = header + 2, below[0]
-    elif len(below[0]) == len(names) and _is_words(below[0]) and _is_units(below[0]):
+    elif len(below[0]) == len(names) and _is_row_of_units(below[0], rows):
         end, units = header + 1, [cell.strip("[]") for cell in below[0]]
     data = {line: cells for line, cells in rows.items() if line > end}
     return Layout(separator, names, units, end + 1, _decimal_mark(data), list(rows).index(header))
@@ -164,6 +173,7 @@ def find_layout(data: bytes) -> Layout:
     for separator in _likely_separators(lines.values()):
         rows = {number: _cells(line, separator) for number, line in lines.items()}
         rows = {number: cells for number, cells in rows.items() if any(cells)}
+        check_size(0, max(map(len, rows.values()), default=0))
         if rows and (layout := _layout_with(separator, rows, comments)):
             return layout
     raise InputError(

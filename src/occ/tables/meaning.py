@@ -20,6 +20,7 @@ Units = Mapping[str, object] | None
 Role = Literal["stars", "planets"]
 # A real sample has next to nothing below its range, but a few false positives above it.
 _MOST_BELOW, _MOST_ABOVE = 0.1, 0.34
+_LIKELY_UNITS = {"earthRad": "jupiterRad", "earthMass": "jupiterMass", "K": "log(K)"}
 
 
 def recognise(header: Header) -> list[Catalog]:
@@ -67,9 +68,9 @@ class Meaning:
             chosen.pop("hostname", None)
         taken = set(chosen.values())
         names = [name for name in names if not taken.intersection(self.header.alike(name))]
-        return self.header.find(*names, ours=ours) or self._merged(names)
+        return self.header.find(*names, ours=ours) or self.merged(names)
 
-    def _merged(self, names: list[str]) -> str | None:
+    def merged(self, names: list[str]) -> str | None:
         """The column that a merge has given the suffix _x, unless its twin _y disagrees."""
         for name in names:
             if left := self.header.find(name + "_x"):
@@ -81,12 +82,16 @@ class Meaning:
     def refuse_twins(self, *names: str) -> None:
         """Raise if one of these was not found because a merge left two versions of it."""
         for ours in set(names) - set(self.sources):
-            twins = self.header.find(*(name + "_x" for name in (ours, *self.aliases(ours))))
-            if twins and twins not in self.sources.values():
-                raise InputError(
-                    f"{source_of(self.table)}: {twins} and {twins[:-1]}y differ, and each could be "
-                    f'{ours}. Say which with columns = {{"{ours}": "{twins}"}}.'
-                )
+            left = self.header.find(*(name + "_x" for name in (ours, *self.aliases(ours))))
+            if left and left not in self.sources.values():
+                raise self.differing_twins(ours, left)
+
+    def differing_twins(self, ours: str, left: str) -> InputError:
+        """The error for the two versions of a column that a merge has left."""
+        return InputError(
+            f"{source_of(self.table)}: {left} and {left[:-1]}y differ, and each could be {ours}. "
+            f'Say which with columns = {{"{ours}": "{left}"}}.'
+        )
 
     def stated_unit(self, ours: str) -> str | None:
         """The unit that the user or the file gives for one of our columns."""
@@ -157,11 +162,11 @@ class Meaning:
             if below > _MOST_BELOW * count or above > _MOST_ABOVE * count:
                 unit = self.known[ours].unit
                 side = f"below {low:g}" if below > above else f"above {high:g}"
+                example = _LIKELY_UNITS.get(str(unit), unit)
                 raise InputError(
                     f"{source_of(table)}: {self.sources[ours]} does not seem to be in "
                     f"{self.unit(ours) or unit}: {max(below, above):,} of {count:,} would be "
-                    f'{side} {unit}. Declare its unit, as in units = {{"{ours}": "{unit}"}}. '
-                    'Jupiter\'s are "Rjup" and "Mjup".'
+                    f'{side} {unit}. Declare its unit, as in units = {{"{ours}": "{example}"}}.'
                 )
 
     def nothing_known(self, whose: str, example: str) -> InputError:

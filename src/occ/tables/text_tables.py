@@ -156,6 +156,7 @@ def read_ipac(data: bytes) -> pd.DataFrame:
     start = next((n for n in range(first, len(lines)) if lines[n][:1] != b"|"), len(lines))
     header = [decode(line).strip().split("|")[1:-1] for line in lines[first:start]] + [[]] * 3
     names, units = ([cell.strip(" -") for cell in header[row]] for row in (0, 2))
+    check_size(len(lines) - start - 1, len(names))
     nulls = [cell.strip() for cell in header[3]]
     missing: dict[int, tuple[str, ...]] = dict.fromkeys(range(len(names)), MISSING)
     for place, null in enumerate(nulls[: len(names)]):
