@@ -52,16 +52,6 @@ def zipped(data, **others):
     return buffer.getvalue()
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="stars.txt"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, zipped, bz2.compress, lzma.compress])
 @pytest.mark.parametrize(
     "form",
@@ -111,6 +101,7 @@ AS_SAVED = {
     "titles with numbers": "My stars,,,,\nRelease,25,,,\n,,,,\n" + CLEAN,
     "trailing commas": CLEAN.replace("\n", ",\n").replace("gaia,", "gaia"),
     "empty first column": "".join("," + line for line in CLEAN.splitlines(True)),
+    "two unnamed columns": ",," + CLEAN.replace("\n7", "\n1,2,7"),
     "no last newline": CLEAN.rstrip(),
     "spreadsheet blank": CLEAN.replace("5521,", "5521,#N/A"),
     "Latin-1 comment": b"# caf\xe9\n" + CLEAN.encode(),
@@ -143,6 +134,8 @@ REFUSED = {
     "kepid that is no whole number": CLEAN.replace("757099", "7570.5"),
     "kepid that is no whole number .kepid #REF!": CLEAN.replace("757099", "#REF!"),
     "impossible radius": CLEAN.replace("1.25", "inf"),
+    "last row sums up": "hostname,teff\na,5000\nb,6000\nTotal,11000\n",
+    'teff is in "dex\\(K': CLEAN.replace("teff", "teff [dex(K)]"),
     "no header": "1,2,3\n4,5,6\n",
     "none of the columns": "a,b\n1,2\n",
     "holds no table": "# nothing\n\n",
@@ -150,7 +143,7 @@ REFUSED = {
     "web page": "<!DOCTYPE html>\n<html><body>Sign in</body></html>",
     "cut off or damaged": gzip.compress(CLEAN.encode())[:-12],
     "holds t.txt, other": zipped(CLEAN, other=CLEAN),
-    "spreadsheet": zipped(CLEAN, **{"[Content_Types].xml": ""}),
+    "spreadsheet": zipped(CLEAN, **{"mimetype": ""}),
     "cannot be read as a table": '<?xml version="1.0"?>\n<VOTABLE><RESOURCE><TABLE>',
     "line 3 stops short": "| kepid| teff|\n      1  5000\n      2  51",
 }
@@ -160,6 +153,21 @@ REFUSED = {
 def test_an_ambiguous_or_broken_file_is_named_with_the_cause(saved, message):
     with pytest.raises(occ.InputError, match=f"^stars.txt: .*{message}"):
         occ.read_stars(saved(REFUSED[message]))
+
+
+def test_a_first_star_whose_name_is_a_unit_is_kept(saved):
+    for text in (
+        "hostname\nA\nB\n",
+        "hostname,teff\nA,\nB,5000\n",
+        "|hostname|x|\n|--|--|\n|A|1|\n|B|2|\n",
+    ):
+        assert occ.read_stars(saved(text))["hostname"].tolist() == ["A", "B"]
+
+
+@pytest.mark.parametrize("cell", ["|a", ",a", " a"])
+def test_too_many_columns(saved, cell):
+    with pytest.raises(occ.InputError, match="Too many columns"):
+        occ.read_table(saved(cell * 30_000 + cell[0] + "\n"))
 
 
 def test_things_that_are_not_tables(tmp_path):
