@@ -52,3 +52,11 @@ def assert_percentiles_match(found, expected, tolerance=0.2):
 def assert_holds(estimate, truth, probability=0.998):
     low, high = estimate.interval(probability)
     assert low < truth < high, f"{estimate} does not hold {truth}"
+
+
+def assert_sums_agree(found, expected):
+    """To 0.05% over the map, and 0.5% at each point above 1% of the peak along its last axis."""
+    found, expected = np.asarray(found), np.asarray(expected)
+    assert np.abs(found - expected).sum() <= 0.0005 * expected.sum()
+    counts = expected > 0.01 * expected.max(axis=-1, keepdims=True)
+    np.testing.assert_allclose(found[counts], expected[counts], rtol=0.005)

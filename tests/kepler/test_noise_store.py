@@ -2,6 +2,7 @@ import functools
 import http.server
 import json
 import os
+import pickle
 import shutil
 import socket
 import subprocess
@@ -16,6 +17,7 @@ import numpy as np
 import pytest
 from filelock import FileLock
 from fits_files import link_pairs, one_sigma_depth, window, write_pair
+from small_surveys import assert_sums_agree
 
 import occ
 from occ.cli import main
@@ -24,6 +26,8 @@ from occ.missions.kepler import noise_store, packing
 from occ.missions.kepler.noise_checksums import block_sums
 from occ.missions.kepler.noise_files import FileNoise, file_name
 from occ.missions.kepler.noise_store import RECORD, Store, StoredNoise
+from occ.selection.geometry import Product
+from occ.support.interpolation import place_in
 
 STARS = occ.simulate_stars(6, seed=2)
 GRID = np.geomspace(1, 750, 41), np.geomspace(0.5, 12, 17)
@@ -31,6 +35,11 @@ GRID = np.geomspace(1, 750, 41), np.geomspace(0.5, 12, 17)
 
 def total(stars, noise, grid=GRID, **options):
     return occ.summed_completeness(stars, *grid, "gamma", noise=noise, **options)["total"].values
+
+
+def noise_at(source, period, hours):
+    duration = Product(np.ones(len(hours)), np.asfortranarray(hours))
+    return source.at(period, duration, "compiled")
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +71,7 @@ def test_both_sources_give_the_tabulated_noise(files, store):
     depth[0, 1] = (depth[0, 1] + one_sigma_depth(77, 4.5, 8)) / 2
     seen = window(period, np.clip(hours, 1.5, 15)) * (period < 700)
     for source in FileNoise.of(STARS[:1], files), StoredNoise.of(STARS[:1], Store(store)):
-        found = source.at(period, hours, "compiled")
+        found = noise_at(source, period, hours)
         np.testing.assert_allclose(found[0][:, :4], depth[:, :4], 2e-3)
         np.testing.assert_allclose(found[1], seen, atol=2e-3)
 
@@ -304,32 +313,57 @@ def test_only_damaged_records_are_packed_again(files, store, tmp_path, version):
     assert "mended 3 damaged records" in packed.display()[0]
 
 
-def test_reading_some_blocks_gives_what_reading_all_does(store, monkeypatch):
+def test_a_sum_checks_every_block_that_it_uses(store):
     """At each tabulated period in turn, so that every block's edge is met."""
-    noise = StoredNoise.of(STARS[:1], Store(store))
+    noise, hours = StoredNoise.of(STARS[:1], Store(store)), np.array([[1.5, 15]])
     periods = np.r_[0.1, noise_store._FINE, noise_store._COARSE, 800]
-    hours = np.array([[1.5, 15]])
-    whole = noise.at(np.repeat(periods, 2)[None], np.tile(hours, len(periods)), "compiled")
-    read_rows = noise_store.read_rows
-
-    def read_into_junk(file, rows, spans, out):
-        out[:] = 0x55
-        read_rows(file, rows, spans, out)
-        assert np.diff(spans).sum() <= 5 * 512
-
-    monkeypatch.setattr(noise_store, "read_rows", read_into_junk)
-    singly = [noise.at(np.full((1, 2), period), hours, "compiled") for period in periods]
+    whole = noise_at(noise, np.repeat(periods, 2)[None], np.tile(hours, len(periods)))
+    good, singly = noise.source.records.view(np.uint8), []
+    for period in np.repeat(periods, 2).reshape(-1, 1, 2):
+        places = (place_in(grid, period) for grid in (noise_store._FINE, noise_store._COARSE))
+        blocks = noise_store._blocks_needed(*places)
+        assert len(blocks) <= 5
+        is_checked = np.isin(np.arange(SIZE) // 512, blocks)
+        noise.source.records = np.where(is_checked, good, np.uint8(0x55)).view(RECORD)
+        singly.append(noise_at(noise, period, hours))
     np.testing.assert_allclose(np.concatenate(singly, axis=2), whole, rtol=1e-12, atol=1e-15)
 
 
-def test_batches_keep_each_star_with_its_own_periods(files, tmp_path, monkeypatch):
-    store = Store(occ.pack_noise(STARS, tmp_path, folder=files).store)
-    noise = StoredNoise.of(STARS[::-1], store)
+def test_each_star_keeps_its_own_periods(store):
+    noise = StoredNoise.of(STARS[::-1], Store(store))
     period, hours = np.random.default_rng(0).uniform([[[1]], [[1]]], [[[720]], [[16]]], (2, 6, 9))
-    together = noise.at(period, hours, "compiled")
-    for size in (1, 4, 5):
-        monkeypatch.setattr(noise_store, "_RECORDS_AT_ONCE", size)
-        np.testing.assert_array_equal(noise.at(period, hours, "compiled"), together)
+    singly = [noise_at(noise.take([star]), period[[star]], hours[[star]]) for star in range(6)]
+    np.testing.assert_array_equal(np.concatenate(singly, axis=1), noise_at(noise, period, hours))
+
+
+@pytest.fixture(scope="module")
+def large(store, tmp_path_factory):
+    """Enough stars to be summed by histogram, and a store that repeats a few records for them."""
+    stars, large = occ.simulate_stars(2000, seed=4), Store(tmp_path_factory.mktemp("large"))
+    records = [record.tobytes() for record in np.fromfile(store / "records.bin", RECORD)]
+    large.prepare()
+    large.append({kepid: records[kepid % len(records)] for kepid in stars["kepid"]})
+    return stars, large.folder
+
+
+def test_histograms_of_stored_noise_match_the_reference(large, build):
+    assert_sums_agree(*(total(*large, backend=backend) for backend in ("compiled", "numpy")))
+
+
+def test_histograms_refuse_damage_too(large, tmp_path):
+    copy = copy_of(large[1], tmp_path)
+    overwrite("records.bin", 1234 * SIZE + 1001, b"\x07")(copy)
+    with pytest.raises(occ.InputError, match="kepid 1001234 does not match its checksum"):
+        total(large[0], copy)
+
+
+def test_a_chunk_for_another_machine_holds_no_records(large):
+    noise = StoredNoise.of(large[0], Store(large[1])).take(np.arange(10))
+    period, hours = np.array([[30.0]]), np.full((10, 1), 5.0)
+    here = noise_at(noise, period, hours)
+    sent = pickle.dumps(noise)
+    assert len(sent) < 2000
+    np.testing.assert_array_equal(noise_at(pickle.loads(sent), period, hours), here)
 
 
 def test_a_checksum_sees_every_flipped_bit_and_pairs_of_top_bits(store):
@@ -338,7 +372,9 @@ def test_a_checksum_sees_every_flipped_bit_and_pairs_of_top_bits(store):
     top = np.eye(128, dtype=np.uint32) << 31
     first, second = np.triu_indices(128, 1)
     changes = np.vstack([np.zeros_like(block), flips, top[first] | top[second]])
-    sums = block_sums((block ^ changes).view("V512").ravel(), np.array([0]))
+    sums = block_sums(
+        (block ^ changes).view("V512").ravel(), np.arange(len(changes)), np.array([0])
+    )
     assert (sums[1:] != sums[0]).all()
 
 
@@ -381,7 +417,7 @@ def test_a_newer_store_or_one_past_mending_is_refused_and_left_alone(
     assert (copy / "records.bin").read_bytes() == (store / "records.bin").read_bytes()
 
 
-def test_a_cluster_gives_the_threads_result_even_when_a_worker_dies(many, tmp_path):
+def test_a_cluster_gives_the_threads_result_even_when_a_worker_dies(many, large, tmp_path):
     from concurrent.futures import Executor
 
     from distributed import Client, LocalCluster
@@ -408,6 +444,8 @@ def test_a_cluster_gives_the_threads_result_even_when_a_worker_dies(many, tmp_pa
         client.wait_for_workers(2)
         summed = total(stars, folder, workers=Killing(client))
         from_store = total(stars[:30], packed.store, workers=client.get_executor(pure=False))
+        by_histogram = total(*large, workers=client.get_executor(pure=False))
+    np.testing.assert_array_equal(by_histogram, total(*large))
     assert killed == [True, True]
     threads = occ.pack_noise(stars[:30], tmp_path / "threads", folder=folder).store
     for name in ("records.bin", "checksums.bin", "kepids.bin"):

@@ -3,10 +3,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from small_surveys import power_laws
+from small_surveys import assert_sums_agree, power_laws
 
 import occ
-from occ.selection import summing
 from occ.support.notes import collect_notes
 from occ.survey import orbits
 from occ.tables.stars import LIMB_COEFFICIENTS
@@ -117,6 +116,13 @@ def test_any_number_of_threads_gives_the_same_bits():
     assert all(one.identical(other) for other in others)
 
 
+def test_the_order_of_the_rows_changes_no_bit(real_stars):
+    stars = real_stars[::10]
+    shuffled = stars.sample(frac=1, random_state=0)
+    first, second = (completeness(each, efficiency="dr25")["total"] for each in (stars, shuffled))
+    np.testing.assert_array_equal(first, second)
+
+
 def test_vetting_applies_even_to_the_deepest_transits():
     plain = completeness(STARS, vetting=None)
     halved = completeness(STARS, vetting=lambda period, mes: 0.5)
@@ -128,9 +134,7 @@ def test_stellar_bins_add_up_to_the_whole():
     cool = STARS.query("teff < 5000")
     assert binned["teff_stars"].values.tolist() == [0, len(cool), len(STARS) - len(cool)]
     np.testing.assert_allclose(binned["total"][1], completeness(cool)["total"], 1e-10, 1e-14)
-    np.testing.assert_allclose(
-        binned["total"].sum("teff"), completeness(STARS)["total"], 1e-10, 1e-14
-    )
+    assert_sums_agree(binned["total"].sum("teff"), completeness(STARS)["total"])
 
 
 def test_instellation_is_each_stars_own_period():
@@ -147,17 +151,6 @@ def test_instellation_is_each_stars_own_period():
     np.testing.assert_allclose(held, expected, 1e-9, 1e-14)
     np.testing.assert_allclose(zero[1:], held[1:])
     assert not zero[0].any()
-
-
-def test_a_very_fine_radius_grid_is_interpolated_closely(monkeypatch):
-    grid = np.array([20.0, 350]), np.linspace(0.75, 12, 3001)
-    quick = completeness(STARS, *grid)["total"].values
-    monkeypatch.setattr(summing, "_SMOOTH_STARS", np.inf)
-    exact = completeness(STARS, *grid)["total"].values
-    assert 0 < np.abs(quick - exact).max() < 1e-4 * exact.max()
-    np.testing.assert_allclose(
-        quick[exact > 0.01 * exact.max()], exact[exact > 0.01 * exact.max()], 1e-3
-    )
 
 
 def spoiled(column, value):

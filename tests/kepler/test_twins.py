@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 from occ import kernels
 from occ._core.knots import KNOTS
@@ -10,9 +10,10 @@ from occ.missions.kepler import smearing
 from occ.missions.kepler.noise import DURATIONS
 from occ.reference import completeness as reference
 
-SHAPES = [(0, 3, 5), (3, 0, 5), (3, 5, 0), (1, 1, 1), (9, 7, 13), (21, 17, 131)]
+SHAPES = [(0, 3, 5), (3, 0, 5), (3, 5, 0), (1, 1, 1), (9, 7, 13), (21, 17, 131), (300, 3, 270)]
 shapes = pytest.mark.parametrize(("stars", "periods", "radii"), SHAPES)
 shared_periods = pytest.mark.parametrize("shared_row", [True, False])
+precisions = pytest.mark.parametrize("precision", [np.float64, np.float32])
 
 
 @pytest.fixture
@@ -33,49 +34,66 @@ def test_transit_depth(build, random, stars, periods, radii):
     assert_twins_agree("transit_depth", star, limb, np.geomspace(0.003, 3, radii), atol=1e-8)
 
 
-@shapes
-@shared_periods
-def test_table_noise(build, random, stars, periods, radii, shared_row):
-    period = np.exp(random.uniform(-1, 7, (1 if shared_row else stars, periods)))
+def assert_noise_agrees(name, arguments, precision):
+    """The twin takes the same numbers in double precision."""
+    found = getattr(kernels.load("completeness", "compiled"), name)(*arguments)
+    doubled = [x.astype(float) if getattr(x, "dtype", None) == np.float32 else x for x in arguments]
+    expected = getattr(reference, name)(*doubled)
+    tolerances = (1e-10, 1e-13) if precision is np.float64 else (1e-4, 5e-6)
+    for ours, twins in zip(found[:2], expected[:2], strict=True):
+        assert (ours.dtype, ours.shape) == (precision, twins.shape)
+        np.testing.assert_allclose(ours, twins, *tolerances)
+    np.testing.assert_array_equal(found[2:], expected[2:])
+
+
+def table_arguments(random, stars, periods, rows, durations, precision):
+    period = np.exp(random.uniform(-1, 7, (rows, periods)))
     duty = np.where(np.arange(stars) % 3, random.uniform(0.05, 1, stars), 1.0)
-    cdpp, span = random.uniform(20, 500, (stars, 14)), random.uniform(30, 1500, stars)
-    duration = random.uniform(0.5, 20, (stars, periods))
-    assert_twins_agree("table_noise", cdpp, DURATIONS, span, duty, period, duration, 0.72)
+    cdpp, span = random.uniform(100, 500, (stars, len(durations))), random.uniform(30, 1500, stars)
+    hours = random.uniform(0.5, 2, stars), random.uniform(0.5, 12, (rows, periods))
+    cdpp, *rest = (np.asfortranarray(x, precision) for x in (cdpp, span, duty, period, *hours))
+    return cdpp, durations, *rest, 0.72
 
 
+def store_arguments(random, stars, periods, rows, durations, precision):
+    fine = random.integers(0, 65535, (4, 9, 2), dtype=np.uint16)
+    coarse = random.integers(-3, 3, (4, 5, len(durations), 2), dtype=np.int16)
+    places = [np.clip(random.uniform(-2, last + 2, (rows, periods)), 0, last) for last in (8, 4)]
+    hours = random.uniform(0.5, 2, stars), random.uniform(0.5, 12, (rows, periods))
+    hours = [np.asfortranarray(x, precision) for x in hours]
+    steps, chosen = np.array([1e-4, 1e-5, 0.1, 0.1]), random.integers(4, size=stars)
+    words, weights = (random.integers(2**32, size=n, dtype=np.uint32) for n in ((4, 70), 32))
+    checked = words, np.array([0, 2]), weights
+    return fine, coarse, chosen, *places, durations, *hours, steps, -3, *checked
+
+
+NOISE_ARGUMENTS = {"table_noise": table_arguments, "stored_noise": store_arguments}
+noise_kernels = pytest.mark.parametrize("name", NOISE_ARGUMENTS)
+
+
+@noise_kernels
 @shapes
 @shared_periods
-def test_stored_noise(build, random, stars, periods, radii, shared_row):
-    fine = random.integers(0, 65535, (4, 9, 2), dtype=np.uint16)
-    coarse = random.integers(-3, 3, (4, 5, 14, 2), dtype=np.int16)
-    shape = (1 if shared_row else stars, periods)
-    places = [
-        np.clip(random.uniform(-2, last + 2, size), 0, last)
-        for last, size in [(8, shape), (4, shape), (13, (stars, periods))]
-    ]
-    steps = np.array([1e-4, 1e-5, 0.1, 0.1])
-    assert_twins_agree(
-        "stored_noise", fine, coarse, random.integers(4, size=stars), *places, steps, -3
-    )
+@precisions
+def test_noise(build, random, name, stars, periods, radii, shared_row, precision):
+    rows = 1 if shared_row else stars
+    arguments = NOISE_ARGUMENTS[name](random, stars, periods, rows, DURATIONS, precision)
+    assert_noise_agrees(name, arguments, precision)
 
 
+@noise_kernels
 @pytest.mark.parametrize("count", [2, 9, 20])
-def test_the_kernels_take_any_number_of_durations(build, random, count):
-    ones, hours = np.ones(3), random.uniform(0.5, 20, (3, 7))
-    cdpp, searched = random.uniform(20, 500, (3, count)), np.linspace(1, 16, count)
-    assert_twins_agree("table_noise", cdpp, searched, 900 * ones, 0.9 * ones, hours, hours, 0.72)
-    fine = random.integers(0, 65535, (3, 9, 2), dtype=np.uint16)
-    coarse = random.integers(-3, 3, (3, 5, count, 2), dtype=np.int16)
-    places = [random.uniform(0, last, (3, 7)) for last in (8, 4, count - 1)]
-    steps = np.array([1e-4, 1e-5, 0.1, 0.1])
-    assert_twins_agree("stored_noise", fine, coarse, np.arange(3), *places, steps, -3)
+def test_the_kernels_take_any_number_of_durations(build, random, name, count):
+    arguments = NOISE_ARGUMENTS[name](random, 3, 7, 3, np.linspace(1, 16, count), np.float64)
+    assert_noise_agrees(name, arguments, np.float64)
 
 
 @pytest.mark.parametrize(("stars", "blocks"), [(0, [1]), (3, []), (1, [0]), (9, [0, 2, 3, 7])])
 @pytest.mark.parametrize("size", [128, 5])
 def test_block_sums(build, random, stars, blocks, size):
-    words = random.integers(2**32, size=(stars, 7 * size + size // 2), dtype=np.uint32)
-    arguments = words, np.array(blocks, np.intp), random.integers(2**32, size=size, dtype=np.uint32)
+    words = random.integers(2**32, size=(5, 7 * size + size // 2), dtype=np.uint32)
+    weights = random.integers(2**32, size=size, dtype=np.uint32)
+    arguments = words, random.integers(5, size=stars), np.array(blocks, np.intp), weights
     found = kernels.load("completeness", "compiled").block_sums(*arguments)
     np.testing.assert_array_equal(found, reference.block_sums(*arguments), strict=True)
 
@@ -83,12 +101,11 @@ def test_block_sums(build, random, stars, blocks, size):
 @pytest.mark.parametrize(("stars", "curves"), [(0, 2), (3, 0), (1, 1), (7, 11), (5, 53)])
 @pytest.mark.parametrize("smear", [True, False])
 def test_smeared_curves(build, random, stars, curves, smear):
-    basis, rows = random.uniform(-0.2, 0.7, (6, 5, 96)), random.integers(6, size=(stars, 3))
-    bins, vetting = np.sort(random.integers(5, size=curves)), random.random((curves, 96))
+    bins, vetting = random.integers(5, size=curves), random.uniform(-1, 1, (curves, 96))
     matrices = smearing.smearing_matrices() if smear else np.empty((0, 0, 0))
     place = random.choice([0, 3.25, 38], stars)
     assert_twins_agree(
-        "smeared_curves", basis, rows, random.random((stars, 3)), bins, vetting, matrices, place
+        "smeared_curves", random.random((stars, 5, 96)), bins, vetting, matrices, place
     )
 
 
@@ -99,9 +116,29 @@ def test_sum_stars(build, random, stars, periods, radii, shared_row):
     one_sigma, window, probability = random.uniform(
         [[[20]], [[0]], [[0]]], [[[90]], [[1]], [[1]]], (3, stars, periods)
     )
+    widening = random.uniform(1, 2, (stars, radii))
     place = np.clip(random.uniform(-1, 4, (1 if shared_row else stars, periods)), 0, 3)
-    curves = random.random((stars, 4, 96))
-    assert_twins_agree("sum_stars", depth, one_sigma, window, probability, curves, place)
+    curves = random.random((stars, 2, 4, 96))
+    assert_twins_agree("sum_stars", depth, one_sigma, window, probability, widening, curves, place)
+
+
+@pytest.mark.parametrize(
+    ("stars", "periods", "shifts"), [(0, 2, 4), (3, 0, 4), (1, 1, 1), (9, 7, 16), (600, 3, 45)]
+)
+@shared_periods
+def test_sum_histograms(build, random, stars, periods, shifts, shared_row):
+    rows = 1 if shared_row else stars
+    # Some stars fall off each end of the curves, and some have no window.
+    signal = np.exp(random.uniform(-1, 6, stars))
+    one_sigma, window = random.uniform(1, 2, (stars, periods)), random.random((stars, periods))
+    window[window < 0.2] = 0
+    chances = random.uniform(0, 1.2, stars), random.random((rows, periods))
+    singles = [np.asfortranarray(x, np.float32) for x in (signal, one_sigma, window, *chances)]
+    group = random.choice(np.array([0, 1, 3], np.intc), stars)
+    curves = random.uniform(-1, 1, (4, 2, 4, 90 + shifts)).astype(np.float32)
+    place = np.asfortranarray(np.clip(random.uniform(-1, 4, (rows, periods)), 0, 3))
+    arguments = *singles, group, curves, place, 0.05, shifts
+    assert_twins_agree("sum_histograms", *arguments, atol=5e-5 * np.sqrt(stars))
 
 
 def test_depth_is_the_light_behind_the_planet():
@@ -121,7 +158,8 @@ def test_depth_is_the_light_behind_the_planet():
 def test_the_window_is_binomial(duty):
     period = np.array([[3.0, 210, 367, 480, 600, 730, 2000]])
     span, ones = np.array([1460.0]), np.ones((1, 14))
-    window = reference.table_noise(ones, DURATIONS, span, np.array([duty]), period, period, 0.72)[1]
+    arguments = ones, DURATIONS, span, np.array([duty]), period, np.ones(1), period, 0.72
+    window = reference.table_noise(*arguments)[1]
     fraction, whole = np.modf(span / period)
     fewer, more = (
         stats.binom.sf(3, n, duty) + 0.72 * stats.binom.pmf(3, n, duty) for n in (whole, whole + 1)
@@ -137,3 +175,10 @@ def test_smearing_is_the_mean_over_a_beta_distribution(index, random):
     )
     expected = np.interp(np.outer(KNOTS, shares), KNOTS, curve).mean(axis=1)
     np.testing.assert_allclose(curve @ smearing.smearing_matrices()[index], expected, atol=2e-5)
+
+
+def test_the_smearing_series_is_the_incomplete_beta_function():
+    a, b = smearing.beta_shapes(smearing.SLOPES[:, None])
+    x = np.linspace(0, 0.999, 200)
+    expected = a / (a + b) * special.betaincc(a + 1, b, x) - x * special.betaincc(a, b, x)
+    np.testing.assert_allclose(smearing._mean_excess(a, b, x), expected, atol=1e-13)

@@ -22,10 +22,12 @@ from occ.analysis.inputs import Input
 from occ.missions.kepler.vetting.published import EFFECTIVENESS, OBSERVED_RATE, VETTING
 from occ.population.factors import SHAPES
 from occ.sampling import priors
+from occ.selection.eccentricity import named_distribution
 from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import choose, suggest
 from occ.survey.axes import STELLAR_AXES, check_grid
 from occ.survey.boxes import Box, check_range
+from occ.survey.map_draws import DRAWS
 
 
 def _input(value: object, info: ValidationInfo) -> Input:
@@ -129,6 +131,9 @@ class Completeness(Section):
     vetting: str | None = None
     smear: StrictBool = True
     noise: Maybe[Table] = None
+    eccentricity: Maybe[str] = None
+    grazing: StrictBool = False
+    vetting_draws: Annotated[StrictInt, Field(ge=0)] = DRAWS
     beyond: Literal["zero", "constant"] | None = None
     injected: Maybe[Tces] = None
     vetting_function: str = VETTING.function
@@ -163,13 +168,25 @@ class Completeness(Section):
         if self.is_kepler:
             if unused := self.given("stars", "axes", "columns", "transit_probability"):
                 raise ValueError(f"{unused[0]} applies only to a map or to injections")
-        elif unused := self.given("efficiency", "vetting", "smear", "noise", "beyond", "injected"):
+        elif unused := self.given(
+            "efficiency",
+            "vetting",
+            "smear",
+            "noise",
+            "beyond",
+            "injected",
+            "eccentricity",
+            "grazing",
+            "vetting_draws",
+        ):
             raise ValueError(f"{unused[0]} applies only to Kepler's model, not to your own map")
         if set(self.edges) != (set(self.axes) if self.injections else set()):
             raise ValueError(
                 "injections, and nothing else here, need "
                 + " and ".join(f"{name}_edges" for name in self.axes)
             )
+        if self.eccentricity is not None:
+            named_distribution(self.eccentricity)
         if self.vetting_source == "fit" and self.injected is None:
             raise ValueError('vetting = "fit" needs the table injected')
         if self.compare and self.vetting_source == "bryson2020":

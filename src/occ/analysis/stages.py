@@ -26,6 +26,7 @@ from occ.missions.kepler.vetting.rate_fit import RateFit
 from occ.missions.kepler.vetting.reliability import reliability
 from occ.missions.kepler.vetting.robovetter import fit_false_alarms, fit_vetting
 from occ.population.measurement import Errors
+from occ.selection.eccentricity import named_distribution
 from occ.selection.injections import completeness_from_injections
 from occ.selection.map_errors import with_errors
 from occ.selection.map_tables import read_completeness
@@ -44,11 +45,14 @@ def _kepler_map(
     region: Box,
     bins: dict[str, list[float]] | None,
     beyond: str | None,
+    eccentricity: str | None,
     **model: Any,
 ) -> xr.Dataset:
     grids = {name: completeness_grid(name, limits) for name, limits in region.items()}
     if "radius" not in grids:
         raise InputError("Kepler's completeness is over radius, and period or instellation.")
+    if eccentricity is not None:
+        model["eccentricity"] = named_distribution(eccentricity)
     if "period" in grids:
         return summed_completeness(stars, grids["period"], grids["radius"], by=bins, **model)
     model["beyond"] = beyond or "zero"
@@ -188,6 +192,9 @@ class Stages:
             self._mapped_region(planets),
             bins,
             section.beyond,
+            section.eccentricity,
+            grazing=section.grazing,
+            vetting_draws=section.vetting_draws,
             efficiency=section.efficiency,
             vetting=self._vetting(stars),
             smear=section.smear,

@@ -5,12 +5,13 @@ likely as on a circle, and sqrt(1 - e^2) / (1 + e sin w) times as long. The like
 the shorter ones, so the gain in chance alone would overstate the completeness.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 import numpy as np
 
-from occ.support.errors import InputError
+from occ.support.errors import InputError, choose
 from occ.support.types import Vector
 
 LARGEST_ECCENTRICITY = 0.95
@@ -51,6 +52,33 @@ class OrbitShapes:
         log_factor = np.log(np.sqrt(1 - e**2) / (1 + e * sine))
         nodes, shares = _gauss_rule(log_factor.ravel(), chance.ravel() / chance.sum())
         return cls(np.exp(nodes), shares, float(chance.sum()))
+
+
+def named_distribution(text: str) -> Distribution:
+    """The scipy distribution that a text such as "rayleigh(scale=0.25)" names. No code is run."""
+    from scipy import stats
+
+    families = {
+        name: family
+        for name, family in vars(stats).items()
+        if isinstance(family, stats.rv_continuous)
+    }
+    wrong = InputError(
+        'eccentricity must name a scipy distribution and its arguments, as "beta(0.867, 3.03)" or '
+        f'"rayleigh(scale=0.25)", not {text!r}.'
+    )
+    if not (call := re.fullmatch(r"(\w+)\((.+)\)", text.strip())):
+        raise wrong
+    family = choose("scipy distribution", call[1], families)
+    arguments = [argument.rpartition("=") for argument in call[2].split(",")]
+    try:
+        positional = [float(value) for name, _, value in arguments if not name]
+        keywords = {name.strip(): float(value) for name, _, value in arguments if name}
+        distribution: Distribution = family(*positional, **keywords)
+    except (TypeError, ValueError):
+        raise wrong from None
+    _cells(distribution)  # Refuses now what a map would refuse later.
+    return distribution
 
 
 def _cells(distribution: Distribution) -> tuple[Vector, Vector]:

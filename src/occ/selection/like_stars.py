@@ -18,7 +18,7 @@ _LEAST_SLICES, MOST_IN_SLICE = 8, 8192
 _WIDEST_SLICE = 0.3
 # The smallest planets are found around a few stars only, whose errors would not average out. So
 # the most sensitive stars of a slice stand alone, and each later tier is some times larger.
-LONE_STARS = 32
+_LONE_STARS = 32
 _TIERS = 3
 
 
@@ -29,31 +29,41 @@ def _order(values: Vector) -> Integers:
     return np.argsort(keys.astype(np.uint16), kind="stable")
 
 
+def equal_cells(values: Vector, widest: float) -> Integers:
+    """Each value's cell from 0, when their range is cut into equal cells no wider than this."""
+    above = values - values.min()
+    reach = max(above.max(), widest)
+    cells = math.ceil(reach / widest)
+    return np.minimum((above * (cells / reach)).astype(np.intp), cells - 1)
+
+
 def radius_slices(radius: Vector) -> list[Integers]:
     """The positions of the stars in each slice."""
     size = min(math.ceil(len(radius) / _LEAST_SLICES), MOST_IN_SLICE)
     logs = np.log(radius)
     order, sizes = _order(logs), []
     for part in kernels.slices(len(radius), size):
-        own = logs[order[part]]
-        pieces = max(math.ceil((own[-1] - own[0]) / _WIDEST_SLICE), 1)
-        cuts = np.searchsorted(own, np.linspace(own[0], own[-1], pieces + 1)[1:-1])
-        sizes += np.diff([0, *cuts, len(own)]).tolist()
-    # Within a slice the stars keep their order, which makes reading their columns five times faster.
+        sizes += np.bincount(equal_cells(logs[order[part]], _WIDEST_SLICE)).tolist()
+    # Within a slice the stars keep their order, which makes reading their columns far faster.
     in_slice = np.empty(len(radius), np.uint16)
     in_slice[order] = np.arange(len(sizes)).repeat(sizes)
     slices = np.split(np.argsort(in_slice, kind="stable"), np.cumsum(sizes))
     return [rows for rows in slices if len(rows)]
 
 
-def groups_in_slice(log_sensitivity: Vector, curve_class: Integers) -> Integers:
-    """Each star's group, from 0 with no gaps. The first ``LONE_STARS`` hold one star each."""
+def groups_in_slice(
+    log_sensitivity: Vector, curve_class: Integers, rare: Integers
+) -> tuple[Integers, int]:
+    """Each star's group, from 0 with no gaps; and how many of the first groups hold a lone star.
+
+    The ``rare`` stars stand alone, however sensitive they are.
+    """
     best_first, classes = _order(-log_sensitivity), curve_class.max() + 1
-    label = curve_class + LONE_STARS
+    lone = np.union1d(best_first[:_LONE_STARS], rare)
+    label = curve_class + len(lone)
     for tier in range(1, _TIERS):
-        start = round(LONE_STARS * (len(label) / LONE_STARS) ** (tier / _TIERS))
+        start = round(_LONE_STARS * (len(label) / _LONE_STARS) ** (tier / _TIERS))
         label[best_first[start:]] += classes
-    label[best_first[:LONE_STARS]] = np.arange(LONE_STARS)
+    label[lone] = np.arange(len(lone))
     is_used = np.bincount(label) > 0
-    group: Integers = (np.cumsum(is_used) - 1)[label]
-    return group
+    return (np.cumsum(is_used) - 1)[label], len(lone)

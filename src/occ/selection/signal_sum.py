@@ -13,13 +13,16 @@ from occ import kernels
 from occ._core.knots import KNOTS, knot_place
 from occ.selection.cubic import LEAST_POINTS, cubic_at
 from occ.selection.geometry import Product
-from occ.selection.like_stars import FEW_IN_SLICE, LONE_STARS, groups_in_slice
+from occ.selection.like_stars import FEW_IN_SLICE, equal_cells, groups_in_slice
 from occ.selection.transits import Transits
 from occ.support.interpolation import split_place
 from occ.support.types import Array, Integers, Matrix, Singles, Vector
 
 # The width of a histogram's bins, in ln MES.
 _STEP = 0.045
+# The bins' errors cancel only if the stars spread across them. So where this share of the stars
+# lies within a quarter of a bin, as in a simulated sample of a few kinds, the bins are narrower.
+_CLUMP, _STEP_FOR_CLUMPS = 0.1, _STEP / 16
 # Floors that keep logarithms finite and histograms short. Nothing so weak is ever found.
 _LEAST_DEPTH, _LEAST_MES = 1e-9, 1e-6
 _TYPICAL_STARS = 32
@@ -43,7 +46,7 @@ class SignalStars(Protocol):
 
     @property
     def curve_class(self) -> Integers:
-        """A small number from 0, which stars of one radius share only if their curves are alike."""
+        """A small number from 0, which stars share only if their curves are alike."""
 
     def depth(self, rows: Integers, radius: Vector) -> Matrix:
         """For some of the stars, in ppm, shape (row, radius)."""
@@ -116,32 +119,42 @@ def _by_histogram(stars: SignalStars, cells: _Cells, transits: Transits, radius:
     log_weakest = np.maximum(
         np.log(smallest / cells.one_sigma.max(axis=1)), math.log(_LEAST_MES) - log_growth.max()
     )
-    group = groups_in_slice(log_weakest, stars.curve_class)
+    group, alone = groups_in_slice(log_weakest, stars.curve_class, _rarely_counted(transits))
     curves = stars.curves(group)
 
-    lone = np.flatnonzero(group < LONE_STARS)
+    lone = np.flatnonzero(group < alone)
     sums = _star_by_star(stars, lone, curves[group[lone]], cells, transits, radius)
     cells.window[lone] = 0
 
+    crowds = np.bincount(equal_cells(log_weakest, _STEP / 4))
+    step = _STEP_FOR_CLUMPS if crowds.max() > _CLUMP * len(group) else _STEP
     log_first, log_last = min(log_weakest.min(), 0), math.log(KNOTS[-1])
-    bins = 2 + math.ceil((log_last - log_first) / _STEP)
-    shifts = LEAST_POINTS + int(log_growth.max() / _STEP)
+    bins = 2 + math.ceil((log_last - log_first) / step)
+    shifts = LEAST_POINTS + int(log_growth.max() / step)
     shifted = kernels.load("completeness", stars.backend).sum_histograms(
         (smallest / math.exp(log_first)).astype(np.float32),
         np.asfortranarray(cells.one_sigma),
         np.asfortranarray(cells.window),
         cells.probability.of_star,
         cells.probability.of_period,
-        np.maximum(group - LONE_STARS, 0).astype(np.intc),
-        _even_in_log(curves[LONE_STARS:], log_first, bins + shifts),
+        np.maximum(group - alone, 0).astype(np.intc),
+        _even_in_log(curves[alone:], log_first, step, bins + shifts),
         np.asfortranarray(cells.place),
-        _STEP,
+        step,
         shifts,
     )
-    grouped = cubic_at(shifted, log_growth / _STEP)
+    grouped = cubic_at(shifted, log_growth / step)
     if transits.grazing:
         grouped[:, 1] *= _mean_widening(stars, transits, radius, cells.probability)
     return sums + grouped
+
+
+def _rarely_counted(transits: Transits) -> Integers:
+    """The stars of any column in which few have weight, as where most periods are too long."""
+    if len(transits.weight) == 1:
+        return np.empty(0, np.intp)
+    is_counted = transits.weight > 0
+    return np.flatnonzero(is_counted[:, is_counted.sum(axis=0) <= FEW_IN_SLICE].any(axis=1))
 
 
 def _log_growth(stars: SignalStars, radius: Vector) -> Vector:
@@ -152,9 +165,9 @@ def _log_growth(stars: SignalStars, radius: Vector) -> Vector:
     return growth
 
 
-def _even_in_log(curves: Array, log_first: float, points: int) -> Singles:
+def _even_in_log(curves: Array, log_first: float, step: float, points: int) -> Singles:
     """The curves at points that are one step apart in ln MES."""
-    mes = np.exp(log_first + _STEP * np.arange(-1, points + 1))
+    mes = np.exp(log_first + step * np.arange(-1, points + 1))
     low, share = split_place(knot_place(mes), len(KNOTS))
     reading = np.zeros((len(KNOTS), points), np.float32)
     # Sharing each star between two points blurs a curve by 1/12 of its second difference, on

@@ -9,7 +9,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from occ import kernels
-from occ.selection.cubic import LEAST_POINTS, cubic_at
+from occ.selection.cubic import cubic_at
 from occ.selection.curve_draws import fewer_modes
 from occ.selection.eccentricity import OrbitShapes
 from occ.selection.like_stars import FEW_STARS, radius_slices
@@ -26,6 +26,8 @@ _STAR_PERIODS_PER_CHUNK, _SUMS_PER_CHUNK = 2**21, 2**22
 # A sum over many stars is so smooth in radius that a cubic through points this far apart in
 # ln(radius) follows it to about 1e-5 of its peak.
 _SMOOTH_STEP = 0.01
+# A narrow range may hold only planets that few stars reveal, and so is sampled more finely.
+_LEAST_SMOOTH_RADII = 256
 
 
 class SearchedStars(Protocol):
@@ -106,7 +108,7 @@ def _stretches(stars: int, layers: int, request: MapRequest) -> list[slice]:
 
 def _computed_radii(radius: Vector) -> Vector:
     """The radii at which to sum many stars: the user's, unless a cubic through fewer serves."""
-    enough = LEAST_POINTS + math.ceil(math.log(radius[-1] / radius[0]) / _SMOOTH_STEP)
+    enough = max(math.ceil(math.log(radius[-1] / radius[0]) / _SMOOTH_STEP), _LEAST_SMOOTH_RADII)
     return radius if len(radius) < 2 * enough else np.geomspace(radius[0], radius[-1], enough)
 
 

@@ -22,10 +22,10 @@ from occ.support.columns import numbers
 from occ.support.errors import InputError, choose
 from occ.support.files import PathLike
 from occ.support.types import Integers, Matrix, Vector
+from occ.survey.map_draws import DRAWS
 
 # The least MES that the pipeline reports.
 THRESHOLD = 7.1
-VETTING_DRAWS = 1000
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class KeplerSearch(Search):
     vetting: str | RateLike | None = "bryson2020"
     smear: bool = True
     noise: PathLike | None = None
-    vetting_draws: int = VETTING_DRAWS
+    vetting_draws: int = DRAWS
     periods = SEARCHED_PERIODS
     knows_durations = True
 
@@ -160,7 +160,7 @@ def summed_completeness(
     by: HostBins = None,
     eccentricity: Distribution | None = None,
     grazing: bool = False,
-    vetting_draws: int = VETTING_DRAWS,
+    vetting_draws: int = DRAWS,
 ) -> xr.Dataset:
     """Kepler's chance of finding a planet at each period and radius, summed over the stars.
 
@@ -217,7 +217,7 @@ def instellation_completeness(
     beyond: Beyond = "zero",
     eccentricity: Distribution | None = None,
     grazing: bool = False,
-    vetting_draws: int = VETTING_DRAWS,
+    vetting_draws: int = DRAWS,
 ) -> xr.Dataset:
     """As ``summed_completeness``, over instellation (the Earth's is 1) in place of period.
 

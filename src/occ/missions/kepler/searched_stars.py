@@ -17,7 +17,7 @@ from occ.missions.kepler.noise_files import FileNoise
 from occ.missions.kepler.noise_store import Store, StoredNoise
 from occ.missions.kepler.vetting_curves import VettingCurves
 from occ.selection.geometry import Product, transit_factors, transit_geometry
-from occ.selection.like_stars import FEW_IN_SLICE, MOST_IN_SLICE
+from occ.selection.like_stars import FEW_IN_SLICE, MOST_IN_SLICE, equal_cells
 from occ.selection.signal_sum import sum_signals
 from occ.selection.transits import Transits
 from occ.support.constants import EARTH_RADII_PER_SOLAR_RADIUS
@@ -31,8 +31,8 @@ _LARGEST_CALIBRATED_STAR = 1.35
 # The pipeline's expected MES over depth / one-sigma depth (Burke & Catanzarite 2017).
 _MES_CORRECTION = 1.003
 _PLANETS_AT_ONCE = 512
-# Stars of one radius have like curves if their long slopes are this close.
-_LIKE_SLOPES = 0.05
+# Stars have like curves if their long slopes, and their radii, are this close.
+_LIKE_SLOPES, _LIKE_RADII = 0.05, 0.07
 # Each takes 768 bytes, and is made for every star of a chunk that is summed star by star.
 _CURVES_AT_ONCE = 2**15
 
@@ -94,7 +94,9 @@ class KeplerStars:
 
     @property
     def curve_class(self) -> Integers:
-        return ((self.slope - smearing.SLOPES[0]) / _LIKE_SLOPES).astype(np.intp)
+        radius = np.minimum(self.radius, _LARGEST_CALIBRATED_STAR)
+        by_slope = equal_cells(self.slope, _LIKE_SLOPES)
+        return by_slope + (by_slope.max() + 1) * equal_cells(radius, _LIKE_RADII)
 
     def take(self, rows: Integers) -> Self:
         """Some of the stars."""
