@@ -130,3 +130,12 @@ def test_few_stars_are_visited_for_each_radius_except_by_the_reference(samples, 
         occ.summed_completeness(samples["GK"], [100], [1], backend=backend)
     assert sum(visited["compiled"]) < 0.02 * len(samples["GK"])
     assert sum(visited["numpy"]) == len(samples["GK"])
+
+
+def test_a_slice_whose_stars_all_stand_alone():
+    # Each slice has 130 stars. Two are too bright for this instellation, and the most sensitive.
+    stars = occ.simulate_stars(1040).assign(radius=1.0, mass=1.0, teff=4000.0)
+    is_bright = np.arange(len(stars)) % 130 < 2
+    stars.loc[is_bright, "teff"] = 7000.0
+    stars.loc[is_bright, list(CDPP_COLUMNS)] = 5.0
+    assert_backends_agree(occ.instellation_completeness, stars, [0.5], [1, 2, 4], "gamma")

@@ -34,7 +34,8 @@ def equal_cells(values: Vector, widest: float) -> Integers:
     above = values - values.min()
     reach = max(above.max(), widest)
     cells = math.ceil(reach / widest)
-    return np.minimum((above * (cells / reach)).astype(np.intp), cells - 1)
+    cell: Integers = np.minimum((above * (cells / reach)).astype(np.intp), cells - 1)
+    return cell
 
 
 def radius_slices(radius: Vector) -> list[Integers]:

@@ -124,10 +124,11 @@ def _by_histogram(stars: SignalStars, cells: _Cells, transits: Transits, radius:
 
     lone = np.flatnonzero(group < alone)
     sums = _star_by_star(stars, lone, curves[group[lone]], cells, transits, radius)
+    if alone == len(group):
+        return sums
     cells.window[lone] = 0
 
-    crowds = np.bincount(equal_cells(log_weakest, _STEP / 4))
-    step = _STEP_FOR_CLUMPS if crowds.max() > _CLUMP * len(group) else _STEP
+    step = _step_for(log_weakest)
     log_first, log_last = min(log_weakest.min(), 0), math.log(KNOTS[-1])
     bins = 2 + math.ceil((log_last - log_first) / step)
     shifts = LEAST_POINTS + int(log_growth.max() / step)
@@ -147,6 +148,12 @@ def _by_histogram(stars: SignalStars, cells: _Cells, transits: Transits, radius:
     if transits.grazing:
         grouped[:, 1] *= _mean_widening(stars, transits, radius, cells.probability)
     return sums + grouped
+
+
+def _step_for(log_mes: Vector) -> float:
+    """The width of the bins that suits these stars."""
+    crowds = np.bincount(equal_cells(log_mes, _STEP / 4))
+    return _STEP_FOR_CLUMPS if crowds.max() > _CLUMP * len(log_mes) else _STEP
 
 
 def _rarely_counted(transits: Transits) -> Integers:
@@ -186,4 +193,5 @@ def _mean_widening(
     """The factor by which grazing planets add to a slice's total, shape (column, radius)."""
     widening = transits.widening(stars.radius.mean(keepdims=True), radius)
     mean_chance = np.minimum(probability.whole(), 1).mean(axis=0)
-    return np.minimum(widening, 1 / mean_chance[:, None])
+    held: Matrix = np.minimum(widening, 1 / mean_chance[:, None])
+    return held

@@ -96,7 +96,7 @@ class KeplerStars:
     def curve_class(self) -> Integers:
         radius = np.minimum(self.radius, _LARGEST_CALIBRATED_STAR)
         by_slope = equal_cells(self.slope, _LIKE_SLOPES)
-        return by_slope + (by_slope.max() + 1) * equal_cells(radius, _LIKE_RADII)
+        return by_slope + (int(by_slope.max()) + 1) * equal_cells(radius, _LIKE_RADII)
 
     def take(self, rows: Integers) -> Self:
         """Some of the stars."""
