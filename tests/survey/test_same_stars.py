@@ -269,3 +269,45 @@ def test_an_unknown_dimension_is_refused(planets, map_of, name):
     stacked = xr.concat([map_of(COOL)] * 2, pd.Index([1, 2], name=name))
     with pytest.raises(occ.InputError, match=f"is over {name}, period, radius"):
         rate(planets, stacked)
+
+
+@each_shuffle
+@pytest.mark.parametrize("estimator", ESTIMATORS.values(), ids=ESTIMATORS)
+def test_a_cut_on_the_candidates_alone_is_refused(planets, map_of, shuffle, estimator):
+    cool = shuffle(planets.query(COOL))
+    if "radius_x" in cool:
+        cool = cool.rename(columns=lambda name: name.removesuffix("_x"))
+    with pytest.raises(occ.InputError, match=r"teff above 5\d+ have been cut.*Cut the stars"):
+        estimator(cool, map_of("teff > 0"))
+
+
+@pytest.mark.parametrize(
+    "cut", ["star_radius > 0.8", "star_mass < 0.9", "period < 70", "radius > 1.7"]
+)
+def test_so_is_one_on_any_host_or_fitted_axis(planets, map_of, cut):
+    with pytest.raises(occ.InputError, match="have been cut since they were read"):
+        occ.fit_binned(
+            occ.draw_catalogs(planets.query(cut).assign(reliability=0.9)), map_of("teff > 0"), BOX
+        )
+
+
+def test_cuts_that_do_no_harm_pass(stars, planets, map_of):
+    def rate(table, cut="teff > 0"):
+        return occ.fit_binned(table, map_of(cut), BOX).rate().median
+
+    assert rate(planets.query(COOL), COOL) == rate(planets, COOL)
+    assert rate(planets.query("10 <= period <= 100 and 1.5 <= radius <= 4")) == rate(planets)
+    hottest = planets.nlargest(12, "teff").index
+    assert rate(planets.drop(hottest)) == pytest.approx(rate(planets), rel=0.03)
+    assert rate(planets.query("mes > 9")) < rate(planets)
+    for seed in range(40):
+        assert rate(planets.sample(frac=0.02 + seed / 41, random_state=seed)) > 0
+
+    by_teff = occ.summed_completeness(
+        stars.query("teff >= 4800"), *GRID, by={"teff": np.linspace(4800, 6000, 5)}
+    )
+    model = power_laws(BOX) * occ.PowerLaw("teff", 4800, 6000)
+    whole, cut = (
+        occ.PoissonPosterior(p, by_teff, model) for p in (planets, planets.query("teff >= 4800"))
+    )
+    assert whole([0.6, -1, -1, 0]) == pytest.approx(cut([0.6, -1, -1, 0]))

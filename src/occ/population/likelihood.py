@@ -79,7 +79,7 @@ class Likelihood:
         if sum(factor.stellar for factor in model.factors) > 1:
             raise InputError("A model can depend on only one property of the host star.")
         self.planet_region = planet_part(model.region)
-        completeness.check_region(self.planet_region)
+        survey.check_region(model.region)
         # The candidates whose errors are fitted.
         rows = np.empty(0, dtype=int) if errors is None else _ever_inside(catalogs, model.region)
         self._blurred = errors if len(rows) else None

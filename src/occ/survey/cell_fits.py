@@ -99,7 +99,7 @@ def tabulate(
     """
     whole = {name: check_grid(name, values) for name, values in two_axes(edges).items()}
     region, catalogs = span(whole), survey.catalogs.select(slice(most_catalogs))
-    survey.map.check_region(region)
+    survey.check_region(region)
     if subdivide is not None:
         limits.check_count("subdivide", subdivide, limits.GRID_CELLS)
     least = math.prod((len(values) - 1) * (subdivide or 1) for values in whole.values())

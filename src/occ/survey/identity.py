@@ -17,6 +17,7 @@ _SIZES = ("radius", "msini", "mass")
 # Spaces of every kind, and the invisible characters that come with a name copied from a page.
 _IGNORED = re.compile(r"[\s_\u00ad\u200b-\u200d\u2060\ufeff]")
 _DASHES = re.compile(r"[\u2010-\u2015\u2212]")
+_MERGE_ENDINGS = re.compile("(_[xy])*")
 _DIGITS = "[0-9]{1,18}"
 _LARGEST_EXACT_FLOAT = 2**53
 _FEWEST_COPIES, _LEAST_SHARE_COPIED = 3, 0.2
@@ -24,8 +25,8 @@ _FEWEST_COPIES, _LEAST_SHARE_COPIED = 3, 0.2
 
 def copies_of(table: pd.DataFrame, name: str) -> list[str]:
     """The columns that hold ``name``. A merge of two tables that both have it adds _x and _y."""
-    pattern = re.compile(rf"{name}(_[xy])*")
-    return [column for column in table.columns.tolist() if pattern.fullmatch(str(column))]
+    alike = [column for column in table.columns.tolist() if str(column).startswith(name)]
+    return [column for column in alike if _MERGE_ENDINGS.fullmatch(column, len(name))]
 
 
 def _cells(table: pd.DataFrame, name: str) -> "pd.Series[Any] | None":
@@ -102,7 +103,7 @@ def _is_whole(table: pd.DataFrame, name: str) -> bool:
 
 
 def _first(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
-    return [name for name in names if name in table][:1]
+    return next(([name] for name in names if _cells(table, name) is not None), [])
 
 
 def identifying_columns(*tables: pd.DataFrame) -> list[str]:
@@ -131,33 +132,35 @@ def identity_table(planets: pd.DataFrame) -> pd.DataFrame:
 
 def planet_ids(planets: pd.DataFrame, columns: list[str]) -> Integers:
     """An integer for each planet, from some of ``identifying_columns``."""
-    table = identity_table(planets)
-    parts: dict[str, Any] = {"none": np.zeros(len(planets))}
+    ids = np.zeros(len(planets), np.uint64)
     for name in columns:
+        cells = _cells(planets, name)
+        assert cells is not None
         if name in (*PLANET_NAMES, *STAR_KEYS):
-            parts[name] = _as_integers(table[name], STAR_KEYS.get(name, ""))
+            part = _as_integers(cells, STAR_KEYS.get(name, ""))
         else:
             # Single precision, so that a value is still the same after a trip through a text file.
-            parts[name] = pd.to_numeric(table[name], errors="coerce").to_numpy(np.float32)
-    ids: Integers = pd.util.hash_pandas_object(pd.DataFrame(parts), index=False).to_numpy()
+            part = pd.to_numeric(cells, errors="coerce").to_numpy(np.float32)
+        ids = pd.util.hash_array(ids ^ pd.util.hash_array(part))
     return ids
 
 
 def refuse_repeated_planets(planets: pd.DataFrame) -> None:
     """Raise if a candidate is listed twice, which would count it twice."""
     advice = "List each once. A concat of overlapping tables, or a merge, may have repeated them."
-    table = identity_table(planets)
-    for name in _first(table, PLANET_NAMES):
-        named = is_named(table, name)
-        repeated = pd.Index(planet_ids(table, [name])).duplicated() & named
+    for name in _first(planets, PLANET_NAMES):
+        named = is_named(planets, name)
+        repeated = pd.Index(planet_ids(planets, [name])).duplicated() & named
         refuse_rows(planets, repeated, f"a duplicate {name}", advice=advice)
         if named.all():
             return
-    if not (orbit := _first(table, _ORBITS)):
+    if not (orbit := _first(planets, _ORBITS)):
         return
-    host, size = _first(table, STAR_KEYS), _first(table, _SIZES)
-    columns = host + orbit if host else orbit + size
-    repeated = pd.Index(planet_ids(table, columns)).duplicated()
+    host = _first(planets, STAR_KEYS)
+    columns = host + orbit if host else orbit + _first(planets, _SIZES)
+    if not (repeated := pd.Index(planet_ids(planets, columns)).duplicated()).any():
+        return
+    table = identity_table(planets)
     repeated &= table[columns].notna().all(axis="columns").to_numpy()
     if host or _look_like_copies(table[orbit[0]], repeated):
         refuse_rows(planets, repeated, f"a duplicate {' and '.join(columns)}", advice=advice)

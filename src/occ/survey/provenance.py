@@ -19,6 +19,8 @@ from occ.survey.identity import copies_of
 from occ.survey.star_sets import StarSet
 
 STAR_SAMPLE, SCORE_CUT = "star_sample", "score_cut"
+HOST_COLUMNS = ["teff", "feh", "star_mass", "star_radius"]
+_ROSTER_COLUMNS = ["period", "au", "instellation", "radius", "msini", "mass", *HOST_COLUMNS]
 _LABEL = re.compile(r"(?P<count>\d+) stars by (?P<key>\w+) (?P<checksum>[0-9a-f]{16})")
 _READ_AGAIN = "Read the candidates from their whole catalog again, for those stars."
 
@@ -28,9 +30,14 @@ class UnknownSampleError(InputError):
 
 
 class _SampleLabel(str):
-    """Text that sums up a sample, such as a file can hold. In memory it carries the stars too."""
+    """Text that sums up a sample, such as a file can hold.
+
+    In memory it carries the stars too, and a ``roster`` of the candidates that were read for them:
+    their hosts' key, and then their places on each axis.
+    """
 
     stars: StarSet
+    roster: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, stars: StarSet) -> Self:
@@ -56,6 +63,24 @@ def _values(column: "pd.Series[Any]") -> list[Any]:
 def with_sample(planets: pd.DataFrame, stars: StarSet) -> pd.DataFrame:
     """The candidates, marked as all that these stars have."""
     return _stamped(planets, STAR_SAMPLE, _SampleLabel.of(stars))
+
+
+def record_roster(planets: pd.DataFrame) -> None:
+    """Keep a record of these candidates in the label that ``with_sample`` has just given them."""
+    (label,) = planets[STAR_SAMPLE].cat.categories
+    key = next(iter(label.stars.ids))
+    values = {
+        name: planets[name].to_numpy(float, copy=True, na_value=np.nan)
+        for name in _ROSTER_COLUMNS
+        if name in planets and planets[name].dtype.kind in "fiu"
+    }
+    label.roster = pd.DataFrame({key: planets[key].array.copy()} | values, copy=False)
+
+
+def rosters_of(planets: pd.DataFrame) -> list[pd.DataFrame]:
+    """The candidates as they were read, as far as their labels still know."""
+    labels = [each for name in copies_of(planets, STAR_SAMPLE) for each in _values(planets[name])]
+    return [each.roster for each in labels if getattr(each, "roster", None) is not None]
 
 
 def _count_unread(labels: list[Any], stars: StarSet) -> int | None:

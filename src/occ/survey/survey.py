@@ -12,11 +12,12 @@ from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError
 from occ.support.notes import counted, note
 from occ.support.types import Mask, Matrix, Vector
-from occ.survey.boxes import describe
+from occ.survey.boxes import Box, describe, planet_part
 from occ.survey.candidates import checked_candidates
 from occ.survey.catalog_draws import Catalogs, as_catalogs, draw_catalogs
 from occ.survey.completeness_map import NEXT_TO_NO_EXPOSURE, CompletenessMap
 from occ.survey.identity import star_keys
+from occ.survey.lone_cuts import refuse_lone_cuts
 from occ.survey.map_draws import principal_modes
 from occ.survey.provenance import check_sample, has_sample, score_cut_of
 
@@ -113,7 +114,8 @@ class Survey:
         self.map = CompletenessMap(completeness)
         table = checked_candidates(planets.table if isinstance(planets, Catalogs) else planets)
         _check_score_cut(table, self.map)
-        kept = _on_the_maps_stars(table, self.map) & _within_the_search(table, self.map)
+        ours = _on_the_maps_stars(table, self.map)
+        self._of_its_stars, kept = table[ours], ours & _within_the_search(table, self.map)
         if isinstance(planets, Catalogs):
             self.catalogs = planets if kept.all() else planets.of_rows(kept)
         elif "reliability" in table:
@@ -133,6 +135,11 @@ class Survey:
     @property
     def completeness(self) -> xr.Dataset:
         return self.map.dataset
+
+    def check_region(self, region: Box) -> None:
+        """Raise unless the map covers a region, and no cut has taken the candidates from it."""
+        self.map.check_region(planet_part(region))
+        refuse_lone_cuts(self._of_its_stars, self.map.stars, region)
 
     def map_scores(
         self, parts: Mapping[str, Vector], exposure: Matrix, catalogs: int

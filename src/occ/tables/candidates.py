@@ -10,7 +10,7 @@ from occ.support.errors import InputError, choose
 from occ.support.name_columns import PLANET_NAMES
 from occ.support.notes import counted, note
 from occ.support.types import Vector
-from occ.survey.provenance import checked_score_cut, with_score_cut
+from occ.survey.provenance import checked_score_cut, record_roster, with_score_cut
 from occ.tables import filters
 from occ.tables.catalogs import (
     ANY_TABLE,
@@ -164,6 +164,7 @@ def candidates_of(
     _check_values(table)
     if hosts is not None:
         table = with_columns(table, host_columns(table, hosts))
+        record_roster(table)
     if fpp is not None:
         require_columns(table, [KOI_NAME], "Without it, put the FPP in a column named fpp.")
         table = _with_fpp(table, fpp, everything[KOI_NAME])
