@@ -133,9 +133,10 @@ def test_few_stars_are_visited_for_each_radius_except_by_the_reference(samples, 
 
 
 def test_a_slice_whose_stars_all_stand_alone():
-    # Each slice has 130 stars. Two are too bright for this instellation, and the most sensitive.
-    stars = occ.simulate_stars(1040).assign(radius=1.0, mass=1.0, teff=4000.0)
-    is_bright = np.arange(len(stars)) % 130 < 2
-    stars.loc[is_bright, "teff"] = 7000.0
+    # The small stars are a slice. All but two reach this instellation, and those two are the best.
+    row = np.arange(1050)
+    stars = occ.simulate_stars(len(row)).assign(radius=np.where(row < 130, 0.5, 1), teff=4000.0)
+    is_bright = row < 2
+    stars.loc[is_bright, "teff"] = 12_000.0
     stars.loc[is_bright, list(CDPP_COLUMNS)] = 5.0
     assert_backends_agree(occ.instellation_completeness, stars, [0.5], [1, 2, 4], "gamma")

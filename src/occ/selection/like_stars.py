@@ -13,9 +13,9 @@ from occ.support.types import Integers, Vector
 
 # A sample or a slice no larger than these is summed star by star, which is exact and as quick.
 FEW_STARS, FEW_IN_SLICE = 1024, 128
-_LEAST_SLICES, MOST_IN_SLICE = 8, 8192
+_LEAST_SLICES, MOST_IN_SLICE = 6, 12_000
 # In ln(radius). A slice's stars share the way that depth grows with the planet's size.
-_WIDEST_SLICE = 0.3
+_WIDEST_SLICE = 0.23
 # The smallest planets are found around a few stars only, whose errors would not average out. So
 # the most sensitive stars of a slice stand alone, and each later tier is some times larger.
 _LONE_STARS = 32

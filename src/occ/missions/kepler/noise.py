@@ -83,7 +83,9 @@ class TableNoise:
         return cls(_cdpp(stars, CDPP_COLUMNS), *observing_time(stars))
 
     def take(self, stars: Integers) -> Self:
-        return type(self)([cdpp[stars] for cdpp in self.cdpp], self.span[stars], self.duty[stars])
+        return type(self)(
+            [cdpp.take(stars) for cdpp in self.cdpp], self.span[stars], self.duty[stars]
+        )
 
     def at(
         self, period: Matrix, duration: Product, backend: kernels.Backend
