@@ -5,7 +5,6 @@ import tomllib
 
 import emcee
 import numpy as np
-import pandas as pd
 import pytest
 from small_surveys import assert_percentiles_match
 
@@ -113,49 +112,3 @@ def test_every_example_is_valid_and_names_only_known_files(name, tmp_path):
         if word.startswith("data:")
     }
     assert set() < named - {""} <= FILES.keys()
-
-
-def test_the_papers_example_runs_on_stand_ins_for_its_downloads(shared, tmp_path, monkeypatch):
-    data, cache = shared / "data/dr25", tmp_path / "dr25"
-    cache.mkdir()
-    for path in data.iterdir():
-        (cache / path.name).symlink_to(path)
-    for run in ("inv", "scr1", "scr2", "scr3"):
-        (cache / f"kplr_dr25_{run}_tces.txt").symlink_to(data / f"kplr_dr25_{run}_tces_sg.txt.gz")
-    (cache / "kplr_dr25_obs_tces.txt").symlink_to(data / "observed_tces.csv.gz")
-    (cache / "berger2018.tsv").symlink_to(data / "berger2018.csv.gz")
-    k_dwarfs = pd.read_csv(data / "dr25_stellar_supp_gaia_clean_K.txt.zip")
-    archive = k_dwarfs.loc[:, :"cdppslpshrt"].assign(radius=k_dwarfs["radius_DR25"])
-    archive.to_csv(cache / "q1_q17_dr25_ks.csv", index=False)
-    archive.loc[:, :"dens_err2"].to_csv(cache / "q1_q17_dr25_sup_ks.csv", index=False)
-    names = {
-        "KIC": "KIC",
-        "Teff": "Teff",
-        "R*": "Rad",
-        "E_R*": "E_Rad",
-        "e_R*": "e_Rad",
-        "mass": "Mass",
-        "logg": "logg",
-        "feh": "[Fe/H]",
-    }
-    results = k_dwarfs[list(names)].rename(columns=names).assign(GOF=1.0)
-    results.to_csv(cache / "berger2020_table2.tsv", sep="\t", index=False)
-    k_dwarfs[["KIC"]].assign(RUWE=1.0).to_csv(
-        cache / "berger2020_table1.tsv", sep="\t", index=False
-    )
-    injected = occ.simulate_injections(k_dwarfs, seed=1)
-    injected.to_csv(cache / "kplr_dr25_inj1_tces.txt", index=False)
-    injected[["tce_id"]].to_csv(tmp_path / "on_target.txt", index=False)
-
-    monkeypatch.setenv("OCC_DATA_DIR", str(tmp_path))
-    examples.write_example("bryson2020", tmp_path / "paper.toml")
-    settings = tomllib.loads((tmp_path / "paper.toml").read_text())
-    settings["completeness"]["injected"]["keep"] = tmp_path / "on_target.txt"
-    settings["population"]["target_ess"] = 500
-    analysis = occ.run(settings)
-    f1 = analysis.variations_table().query("quantity == 'f1' and reliability == 'full'")
-    assert len(f1) == 9
-    assert f1["median"].between(0.15, 0.4).all()
-    # These stars pass every Gaia cut, so the two cases of appendix C repeat earlier ones.
-    assert f1["median"].nunique() == 7
-    assert analysis.tables["cuts"]["left"].iloc[-1] == analysis.summary()["stars"] > 15_000

@@ -34,7 +34,7 @@ def test_an_empty_surveys_limit_is_three_planets(fit):
 def test_so_is_each_empty_cells(fit):
     table = fit(PLANETS[:0], EVEN, {"period": [50, 100, 400], "radius": [1, 1.5, 2]}).table()
     assert set(table["status"]) == {"upper limit"}
-    np.testing.assert_allclose(table["upper_limit"], 3 / 200, rtol=0.05)
+    np.testing.assert_allclose(table["upper_limit"], 3 / 200, rtol=0.005)
 
 
 def test_and_that_of_empty_counts():

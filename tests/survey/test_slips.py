@@ -12,7 +12,7 @@ ETA, PLANETS = smooth_map(), some_planets()
 ESTIMATORS = {
     "population": lambda *data: occ.fit_population(*data, power_laws(), target_ess=500, seed=1),
     "binned": lambda *data: occ.fit_binned(*data, BOX, seed=1),
-    "spatial": lambda *data: occ.fit_spatial_rates(*data, BOX, catalogs=10, seed=1),
+    "spatial": lambda *data: occ.fit_spatial_rates(*data, BOX, seed=1),
 }
 each_estimator = pytest.mark.parametrize("fit", ESTIMATORS.values(), ids=ESTIMATORS)
 

@@ -29,7 +29,7 @@ _NEGLIGIBLE = 12
 
 @lru_cache(maxsize=128)
 def _even_quantiles(planets: int, size: int) -> Vector:
-    """Of Gamma(planets + 1). In a random order they give one part's limits with no noise."""
+    """Of Gamma(planets + 1). In a random order they give limits with no noise."""
     return np.asarray(gammaincinv(planets + 1.0, (np.arange(size) + 0.5) / size))
 
 
@@ -43,17 +43,17 @@ def _rows(values: Array, catalog: Integers) -> Array:
     return values if len(values) == 1 else values[catalog]
 
 
-def _empty_parts(
+def _mean_of_empty_parts(
     scale: Matrix, catalog: Integers, prior: float, random: np.random.Generator
 ) -> Vector:
-    """The sum of ``scale`` x Gamma(``prior``) over many parts, whose priors add up to 1 at most.
+    """The mean ``scale`` of many parts, weighted by Gamma(``prior``). The priors sum to 1 at most.
 
-    Together they are one gamma variable, shared out as a stick is broken: each piece takes a share
-    of what is left, and goes to a part at random (Sethuraman 1994). A few pieces hold nearly all.
+    The weights are shared out as a stick is broken: each piece takes a share of what is left, and
+    goes to a part at random (Sethuraman 1994). A few pieces hold nearly all.
     """
     weight, size = prior * scale.shape[1], len(catalog)
     pieces = math.ceil(2 * weight * (_NEGLIGIBLE + math.log(scale.max() / scale.min()))) + 8
-    left, total = random.standard_gamma(weight, size), np.zeros(size)
+    left, total = np.ones(size), np.zeros(size)
     rows = catalog if len(scale) > 1 else 0
     for _ in range(pieces):
         rest = left * random.random(size) ** (1 / weight)
@@ -106,23 +106,23 @@ class CountedBox:
         """Planets per star, or no draws without exposure. Blind parts take the rest's rate."""
         if not self.filled:
             return np.empty(0)
-        random, catalog = (
-            generator(seed, describe(self.box)),
-            catalog_of_draws(len(self.counts), size),
-        )
+        random = generator(seed, describe(self.box))
+        catalog = catalog_of_draws(len(self.counts), size)
         counts, scale = self.counts, self.shares / self.exposure / self.filled
         prior = 1 / len(self.shares)
-        if prior == 1 and not np.ptp(counts):
-            quantiles = random.permutation(_even_quantiles(int(counts[0, 0]), size))
-            return np.asarray(quantiles * _rows(scale, catalog)[:, 0])
-        total = np.zeros(size)
+        rates, planets = np.zeros((2, size))
         if np.count_nonzero(is_empty := ~counts.any(axis=0)) >= _MANY_EMPTY_PARTS:
-            total += _empty_parts(scale[:, is_empty], catalog, prior, random)
+            planets += random.standard_gamma(prior * is_empty.sum(), size)
+            rates += planets * _mean_of_empty_parts(scale[:, is_empty], catalog, prior, random)
             counts, scale = counts[:, ~is_empty], scale[:, ~is_empty]
         for parts in kernels.slices(counts.shape[1], _PARTS_PER_CHUNK):
             gammas = random.standard_gamma(counts[catalog, parts] + prior)
-            total += np.vecdot(gammas, _rows(scale[:, parts], catalog))
-        return total
+            rates += np.vecdot(gammas, _rows(scale[:, parts], catalog))
+            planets += gammas.sum(axis=1)
+        if not np.ptp(found := counts.sum(axis=1)):
+            # The gammas' sum is independent of their shares, so it can be swapped for even draws.
+            rates *= random.permutation(_even_quantiles(int(found[0]), size)) / planets
+        return rates
 
 
 def lone_part_draws(
