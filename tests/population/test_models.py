@@ -205,3 +205,14 @@ def test_a_density_that_ends_at_its_region_still_prints():
     )
     assert "f1" in (summary := fit_case("power law", PERIOD * own)[1].summary())
     assert "zeta_earth" not in summary
+
+
+def test_a_density_that_cannot_work_is_refused_before_it_is_sampled():
+    def fit(function, name="edge"):
+        density = occ.Density(function, {"radius": (1, 4)}, {name: occ.Uniform(1, 4)})
+        occ.fit_population(draw_planets(lambda p, r: 0.1), smooth_map(), PERIOD * density)
+
+    with pytest.raises(occ.InputError, match="where for if"):
+        fit(lambda radius, edge: 1 if radius < edge else 2)
+    with pytest.raises(occ.InputError, match="Rename that parameter"):
+        fit(lambda radius, draw: radius**draw, "draw")

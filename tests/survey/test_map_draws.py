@@ -151,7 +151,7 @@ def test_errors_keep_the_draws_that_a_map_has():
         np.log(catalog_exposures(occ.fit_binned(PLANETS, eta, BOX).data)[:, 0, 0])
         for eta in (drawn, both)
     ]
-    assert np.std(exposures[1] - exposures[0]) == pytest.approx(0.05, rel=0.02)
+    assert np.std(exposures[1] - np.tile(exposures[0], 5)) == pytest.approx(0.05, rel=0.02)
 
 
 def test_draws_follow_a_selection_and_a_coarse_map():
@@ -163,7 +163,7 @@ def test_draws_follow_a_selection_and_a_coarse_map():
         ratios = catalog_exposures(data) / data["exposure"].values
         assert np.ptp(ratios, axis=(1, 2)).max() < 1e-5
         assert np.log(ratios).std() == pytest.approx(0.2, rel=0.1)
-    with pytest.raises(occ.InputError, match="lost the weights"):
+    with pytest.raises(occ.InputError, match="lost a part of its draws"):
         occ.Survey(PLANETS, fine.isel(draw=0))
 
 
@@ -191,3 +191,38 @@ def test_bad_errors_are_refused(options, message):
 def test_radii_cannot_move_a_map_of_masses():
     with pytest.raises(occ.InputError, match="map of transits"):
         occ.with_errors(ETA.rename(radius="msini"), star_radius=0.04)
+
+
+def binned(completeness, planets=PLANETS):
+    return occ.fit_binned(planets, completeness, BOX).rate()
+
+
+def test_draws_follow_a_change_to_the_total_alone_and_a_transpose():
+    eta = occ.with_errors(ETA, level=0.2, star_radius=0.1)
+    assert_same_distribution(
+        binned(eta.assign(total=eta["total"] / 4)).draws, binned(eta / 4).draws
+    )
+    assert_same_distribution(binned(eta.transpose()).draws, binned(eta).draws)
+
+
+def test_errors_on_a_few_draws_of_your_own_take_many_values():
+    two = xr.concat([0.99 * ETA, 1.01 * ETA], "draw")
+    ours, plain = (binned(occ.with_errors(eta, level=0.3)) for eta in (two, ETA))
+    assert_same_distribution(ours.draws, plain.draws)
+
+
+@each_estimator
+def test_a_few_catalogs_meet_all_of_some_sorted_draws(fit):
+    levels = xr.DataArray(np.linspace(0.6, 1.4, 200), dims="draw")
+    catalogs = occ.Catalogs(PLANETS, np.ones((3, len(PLANETS)), bool))
+    expected = np.random.default_rng(0).choice(fit(PLANETS, ETA).rate().draws.ravel(), (100, 200))
+    assert_same_distribution(fit(catalogs, ETA * levels).rate().draws, expected / levels.values)
+
+
+def test_draws_are_never_lost_in_silence():
+    eta = occ.with_errors(smooth_map((40, 500), (0.5, 4), 12), level=0.3)
+    with pytest.raises(occ.InputError, match="draws of their own"):
+        binned(xr.concat([eta, 0.9 * eta], "draw", data_vars="all"))
+    for broken in eta + eta.drop_dims(["draw", "mode"])[["total"]], eta.isel(draw=0):
+        with pytest.raises(occ.InputError, match="lost a part of its draws"):
+            binned(broken)

@@ -285,7 +285,7 @@ def test_a_cut_on_the_candidates_alone_is_refused(planets, map_of, shuffle, esti
     "cut", ["star_radius > 0.8", "star_mass < 0.9", "period < 70", "radius > 1.7"]
 )
 def test_so_is_one_on_any_host_or_fitted_axis(planets, map_of, cut):
-    with pytest.raises(occ.InputError, match="have been cut since they were read"):
+    with pytest.raises(occ.InputError, match="have been cut"):
         occ.fit_binned(
             occ.draw_catalogs(planets.query(cut).assign(reliability=0.9)), map_of("teff > 0"), BOX
         )
@@ -311,3 +311,39 @@ def test_cuts_that_do_no_harm_pass(stars, planets, map_of):
         occ.PoissonPosterior(p, by_teff, model) for p in (planets, planets.query("teff >= 4800"))
     )
     assert whole([0.6, -1, -1, 0]) == pytest.approx(cut([0.6, -1, -1, 0]))
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda planets, stars: planets.query("period < 10"),
+        lambda planets, stars: planets.query("teff < 4200"),
+        lambda planets, stars: planets.query(COOL).drop(columns="kepid"),
+        lambda planets, stars: planets.query(COOL).drop(columns="teff"),
+        lambda planets, stars: occ.read_candidates(planets.query(COOL), stars),
+        lambda planets, stars: occ.read_candidates(KOIS, stars, where="period < 30"),
+        lambda planets, stars: occ.read_candidates(KOIS, stars, where="radius < 3"),
+    ],
+)
+def test_a_lone_cut_is_found_however_it_was_made(stars, planets, map_of, cut):
+    with pytest.raises(occ.InputError, match="have been cut"):
+        occ.fit_binned(cut(planets, stars), map_of("teff > 0"), BOX)
+
+
+@pytest.mark.parametrize("cut", ["feh < 0", "feh > 0", "star_mass < 0.8"])
+def test_and_among_a_few_dozen_planets(shared, cut):
+    data, box = shared / "data/cls", {"au": (2, 8), "msini": (30, 6000)}
+    stars = occ.read_stars(data / "stars.csv")
+    planets = occ.read_candidates(data / "planets.csv", stars)
+    eta = occ.completeness_from_injections(data / "injections.csv.gz", stars, box)
+    with pytest.raises(occ.InputError, match="Cut the stars"):
+        occ.fit_binned(planets.query(cut), eta, box)
+
+
+def test_maps_of_different_stars_cannot_be_added_or_joined_as_draws(planets, map_of):
+    cool, warm = map_of(COOL), map_of("teff >= 5400")
+    with pytest.raises(occ.InputError, match="no longer says which stars"):
+        rate(occ.read_candidates(KOIS), cool + warm)
+    with pytest.raises(occ.InputError, match="same star_sample"):
+        rate(planets, xr.concat([cool, warm], "draw"))
+    assert rate(planets, xr.concat([cool, cool], "draw", coords="all")) == rate(planets, cool)

@@ -195,7 +195,13 @@ class Density(Factor):
     def log_shape(self, parameters: Matrix, logs: Matrix) -> Matrix:
         values = {name: axis(name).exp(row) for name, row in zip(self.region, logs, strict=True)}
         values |= dict(zip(self.priors, parameters.T[:, :, None], strict=True))
-        density: Array = np.asarray(self.function(**values), dtype=np.float64)
+        try:
+            density: Array = np.asarray(self.function(**values), dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"{self!r} must take {', '.join(values)} as arrays: write np.where for if, and "
+                f"np.exp for math.exp. It raised: {error}"
+            ) from error
         if not (density >= 0).all():
             raise InputError(f"{self!r} is negative or NaN somewhere within its priors.")
         with np.errstate(divide="ignore"):

@@ -158,7 +158,7 @@ def _data(survey: Survey, likelihood: Likelihood, sampled: _Sampled) -> xr.Datas
     data = exposures.to_dataset().assign(_count_checks(likelihood, _some(sampled.draws)))
     if sampled.catalog is not None:
         data["draw_catalog"] = (("chain", "draw"), sampled.catalog.astype(np.int32))
-    return data.assign(survey.map_scores(exposures.edges, exposures.values, len(survey.catalogs)))
+    return data.assign(survey.map_scores(exposures.edges, exposures.values))
 
 
 def _facts(

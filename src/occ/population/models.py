@@ -132,6 +132,8 @@ class Model:
             shared = self.region.keys() & factor.region or {*priors, "f0"} & factor.priors.keys()
             if shared:
                 raise InputError(f'The model uses "{min(shared)}" twice.')
+            if taken := {"chain", "draw"} & factor.priors.keys():
+                raise InputError(f'"{min(taken)}" numbers the draws. Rename that parameter.')
             self.region |= factor.region
             priors |= factor.priors
         # Size, orbit, host: the order of (alpha, beta, gamma), however the factors were written.

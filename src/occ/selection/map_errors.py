@@ -1,5 +1,6 @@
 """Errors that all of a survey's stars share, as draws of its map."""
 
+import math
 from dataclasses import replace
 from numbers import Real
 
@@ -93,7 +94,7 @@ def with_errors(
 
     Returns
     -------
-    The same map, with 1,000 draws unless it had another number. Every estimator uses them.
+    The same map, with at least 1,000 draws. Every estimator uses them.
     """
     size_error, level_error = _checked("star_radius", star_radius), _checked("level", level)
     if not (size_error or level_error):
@@ -102,7 +103,9 @@ def with_errors(
     if size_error and "radius" not in checked.planet_axes:
         raise InputError("An error on the stars' radii needs a map of transits, over radius.")
     total, old = checked.values, checked.draws
-    count = DRAWS if old is None else len(old)
+    # A few draws of a user's own are repeated, so that each meets many values of the new errors.
+    count = DRAWS if old is None else len(old) * math.ceil(DRAWS / len(old))
+    old = None if old is None else old.of_catalogs(count)
     random = generator(seed, f"map errors {0 if old is None else len(old.modes)}", total)
     modes, weights = ([], []) if old is None else ([old.modes], [old.weights])
     scales = {} if old is None else dict(old.scales)

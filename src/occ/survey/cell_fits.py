@@ -98,7 +98,8 @@ def tabulate(
     If the map has draws, the data also have what ``catalog_exposures`` needs.
     """
     whole = {name: check_grid(name, values) for name, values in two_axes(edges).items()}
-    region, catalogs = span(whole), survey.catalogs.select(slice(most_catalogs))
+    survey = survey.thinned(most_catalogs)
+    region, catalogs = span(whole), survey.catalogs
     survey.check_region(region)
     if subdivide is not None:
         limits.check_count("subdivide", subdivide, limits.GRID_CELLS)
@@ -117,10 +118,9 @@ def tabulate(
         grid_coordinates(parts),
     )
     if survey.map_draws is not None:
-        weights = survey.map_draws.weights[: len(catalogs)]
         data["exposure_modes"] = ((MODE, *parts), survey.map.mode_exposures(parts).sum(axis=1))
-        data["mode_weights"] = (("catalog", MODE), weights)
-        data = data.assign(survey.map_scores(parts, exposure, len(catalogs)))
+        data["mode_weights"] = (("catalog", MODE), survey.map_draws.weights)
+        data = data.assign(survey.map_scores(parts, exposure))
     facts = CellFacts(
         region=region,
         planets=int(catalogs.measured_inside(region).sum()),

@@ -107,6 +107,8 @@ class CompletenessMap:
         self.planet_axes = {name: self._planet_axis(name) for name in planet}
         self.host_axis = self._host_axis(host[0]) if host else None
         self.stars = _stars_of(dataset)
+        # Every map that we make declares its axes, and names its stars.
+        self.is_ours = any("role" in dataset[name].attrs for name in planet)
         sample = coordinates[STAR_SAMPLE].attrs if STAR_SAMPLE in coordinates else {}
         self.host_ranges: Box = {
             name: (float(low), float(high))

@@ -10,73 +10,76 @@ from scipy.special import gammaln
 
 from occ.support.columns import source_of
 from occ.support.errors import InputError
-from occ.support.types import Integers, Mask, Vector
+from occ.support.types import Mask, Vector
 from occ.survey.boxes import Box, describe
 from occ.survey.identity import star_ids, star_keys
 from occ.survey.provenance import HOST_COLUMNS, STAR_SAMPLE, rosters_of
 from occ.survey.star_sets import StarSet
 
 # Fewer than this may be a user's own false positives, and move a rate by little.
-_FEWEST_LOST, _LEAST_LOST_SHARE = 10, 0.02
-_LOG_CHANCE = np.log(1e-9)
+_FEWEST_LOST, _LEAST_LOST_SHARE = 5, 0.02
+_LOG_CHANCE = np.log(1e-6)
 
 
-def _inside(table: pd.DataFrame, region: Box) -> Mask:
-    inside = np.ones(len(table), dtype=bool)
-    for name, (low, high) in region.items():
-        values = pd.to_numeric(table[name], errors="coerce").to_numpy(float, na_value=np.nan)
-        inside &= (values >= low) & (values <= high)
-    return inside
+def _values(table: pd.DataFrame, name: str) -> Vector:
+    return pd.to_numeric(table[name], errors="coerce").to_numpy(float, na_value=np.nan)
 
 
-def _lost_end(values: Vector, kept: Vector) -> str | None:
-    """The end of ``values`` that ``kept`` lacks, if a blind choice would not have lost it."""
-    values, kept = values[np.isfinite(values)], kept[np.isfinite(kept)]
-    if not len(kept):
+def _is_beyond_chance(total: int, lost: int, kept: int) -> bool:
+    """Whether so many ``kept``, picked blindly from the ``total``, would hardly miss the lost."""
+    kept = min(kept, total - lost)
+    ways = gammaln(np.array([total - lost, total - kept, total, total - lost - kept]) + 1)
+    return bool(ways[:2].sum() - ways[2:].sum() < _LOG_CHANCE)
+
+
+def _lost_end(read: Vector, kept: Vector, in_region: Mask) -> str | None:
+    """The end of the values ``read`` that those ``kept`` have lost, to the region's cost."""
+    if not len(kept := kept[np.isfinite(kept)]):
         return None
-    ends = {
-        f"below {kept.min():.4g}": values < kept.min(),
-        f"above {kept.max():.4g}": values > kept.max(),
-    }
-    for end, is_lost in ends.items():
-        total, lost = len(values), int(is_lost.sum())
-        chosen = min(len(kept), total - lost)
-        # The chance that so many, picked at random, all miss that end.
-        ways = gammaln(np.array([total - lost, total - chosen, total, total - lost - chosen]) + 1)
-        is_many = lost >= max(_FEWEST_LOST, _LEAST_LOST_SHARE * total)
-        if is_many and ways[:2].sum() - ways[2:].sum() < _LOG_CHANCE:
-            return end
+    # The planets of one host share its values, and so are one chance and not several.
+    distinct = np.unique(read[np.isfinite(read)])
+    for side, is_past, edge in ("below", np.less, kept.min()), ("above", np.greater, kept.max()):
+        is_costly = is_past(read[in_region], edge).sum() >= max(
+            _FEWEST_LOST, _LEAST_LOST_SHARE * in_region.sum()
+        )
+        lost = int(is_past(distinct, edge).sum())
+        if is_costly and _is_beyond_chance(len(distinct), lost, len(np.unique(kept))):
+            return f"{side} {edge:.4g}"
     return None
 
 
-def _check_roster(planets: pd.DataFrame, roster: pd.DataFrame, region: Box) -> None:
-    def refuse(name: str, end: str, advice: str) -> InputError:
-        return InputError(
-            f"{source_of(planets)}: within {describe(region)}, all the candidates with {name} "
-            f"{end} have been cut since they were read, so the rate would be too low. {advice} "
-            f"If they really are not planets, drop the column {STAR_SAMPLE}."
-        )
-
-    for name in region:
-        if end := _lost_end(roster[name].to_numpy(), planets[name].to_numpy(float)):
-            raise refuse(name, end, "Keep them, or fit only the range that is left.")
+def _kept_values(planets: pd.DataFrame, roster: pd.DataFrame, name: str) -> Vector:
+    """A host's are looked up, since the user may have dropped or revised that column."""
     key = roster.columns[0]
-    if key not in star_keys(planets):
-        return
-    hosts = roster.drop_duplicates(key)
-    ids: Integers = star_ids(hosts, key)
-    is_kept = np.isin(ids, star_ids(planets, key))
-    for name in hosts.columns.intersection(HOST_COLUMNS):
-        values = hosts[name].to_numpy()
-        if end := _lost_end(values, values[is_kept]):
-            raise refuse(name, end, "Cut the stars in the same way, and make the map of those.")
+    if name in HOST_COLUMNS and key in star_keys(planets):
+        return _values(roster, name)[np.isin(star_ids(roster, key), star_ids(planets, key))]
+    return _values(planets, name) if name in planets else np.empty(0)
+
+
+def _check_roster(planets: pd.DataFrame, roster: pd.DataFrame, region: Box) -> None:
+    in_region = np.ones(len(roster), dtype=bool)
+    for name, (low, high) in region.items():
+        in_region &= roster[name].between(low, high).to_numpy()
+    for name in dict.fromkeys([*region, *roster.columns.intersection(HOST_COLUMNS)]):
+        if end := _lost_end(_values(roster, name), _kept_values(planets, roster, name), in_region):
+            advice = (
+                "Cut the stars in the same way, and make the map of those."
+                if name in HOST_COLUMNS
+                else "Keep them, or fit only the range that is left."
+            )
+            raise InputError(
+                f"{source_of(planets)}: all the candidates with {name} {end} have been cut, so "
+                f"the rate at {describe(region)} would be too low. {advice} If they really are "
+                f"not planets, drop the column {STAR_SAMPLE}."
+            )
 
 
 def refuse_lone_cuts(planets: pd.DataFrame, stars: StarSet | None, region: Box) -> None:
     """Raise if a part of the region, or a kind of the map's stars, has lost all its candidates."""
     for roster in rosters_of(planets):
-        if stars is None or not all(name in roster and name in planets for name in region):
+        if stars is None or not all(name in roster for name in region):
             continue
-        wanted, hosts = _inside(roster, region), stars.rows_of(roster)
-        wanted &= True if hosts is None else hosts >= 0
-        _check_roster(planets[_inside(planets, region)], roster[wanted], region)
+        if (hosts := stars.rows_of(roster)) is not None:
+            _check_roster(planets, roster[hosts >= 0], region)
+        elif not stars.ids:
+            _check_roster(planets, roster, region)

@@ -3,6 +3,7 @@
 A thousand whole maps would fill the memory, and they differ in only a few ways. In the Dataset:
 
 - ``total_modes`` has the dimension ``mode``, and then those of ``total``;
+- ``total_of_modes`` is ``total`` as it was then, so that the modes can follow a change to it;
 - the coordinate ``mode_weights`` is (draw, mode);
 - a coordinate ``<axis>_scale``, over ``draw``, multiplies the candidates on that axis.
 
@@ -18,15 +19,17 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from occ.support.errors import InputError
-from occ.support.types import Array, Matrix, Vector
+from occ.support.types import Array, Integers, Matrix, Vector
+from occ.survey.provenance import SCORE_CUT, STAR_SAMPLE
 
 DRAW, MODE = "draw", "mode"
 # As many as there are catalogs by default.
 DRAWS = 1000
-_MODES, _WEIGHTS = "total_modes", "mode_weights"
+_MODES, _BASE, _WEIGHTS = "total_modes", "total_of_modes", "mode_weights"
 # The share of the draws' variance that the modes may leave out.
 _VARIANCE_LEFT_OUT = 1e-4
 _LEAST_SHARE = 1e-3
+_GOLDEN = (5**0.5 - 1) / 2
 
 Floats = NDArray[Any]
 
@@ -68,7 +71,11 @@ def with_draws(
     """
     coordinates = {_WEIGHTS: ((DRAW, MODE), weights)}
     scaled = {f"{name}_scale": (DRAW, values) for name, values in (scales or {}).items()}
-    variables = {_MODES: ((MODE, *completeness["total"].dims), modes.astype(np.float32))}
+    total = completeness["total"]
+    variables = {
+        _MODES: ((MODE, *total.dims), modes.astype(np.float32)),
+        _BASE: (total.dims, total.to_numpy().copy()),
+    }
     bare = completeness.drop_dims([DRAW, MODE], errors="ignore")
     return bare.assign(variables).assign_coords({**coordinates, **scaled})
 
@@ -77,6 +84,16 @@ def as_modes(completeness: xr.Dataset) -> xr.Dataset:
     """A map whose ``total`` has a dimension ``draw``, as its mean and modes; any other as it is."""
     if DRAW not in completeness["total"].dims:
         return completeness
+    if MODE in completeness.dims:
+        raise InputError(
+            "Maps that have draws of their own cannot be joined as draws. Join the maps without "
+            "them, and give occ.with_errors the result."
+        )
+    for name in (STAR_SAMPLE, SCORE_CUT):
+        if name in completeness.coords and DRAW in completeness[name].dims:
+            if len(set(completeness[name].to_numpy())) > 1:
+                raise InputError(f"The draws of one map must all have the same {name}.")
+            completeness = completeness.assign_coords({name: completeness[name].variable[0]})
     draws = completeness["total"].transpose(DRAW, ...).to_numpy()
     if not (np.isfinite(draws).all() and (draws >= 0).all()):
         raise InputError("The completeness map's total has missing or negative values.")
@@ -99,26 +116,44 @@ class MapDraws:
     @classmethod
     def of(cls, completeness: xr.Dataset, host: list[str], planet: list[str]) -> Self | None:
         """The draws of a map over these axes, or None if it has none."""
-        if _MODES not in completeness:
+        if _MODES not in completeness and _WEIGHTS not in completeness.coords:
             return None
-        if _WEIGHTS not in completeness.coords or completeness[_WEIGHTS].dims != (DRAW, MODE):
+        is_whole = all(name in completeness for name in (_MODES, _BASE, _WEIGHTS))
+        if not is_whole or set(completeness[_WEIGHTS].dims) != {DRAW, MODE}:
             raise InputError(
-                "The completeness map has lost the weights of its draws, as it does when maps with "
-                f'different draws are added. To go without them, use its drop_dims("{MODE}").'
+                "The completeness map has lost a part of its draws, as it does when it is added to "
+                "another map, or when draws are averaged or picked. To go without them, use its "
+                f'drop_dims("{MODE}").'
             )
-        modes = completeness[_MODES].transpose(MODE, *host, *planet).to_numpy()
+        modes, base, total = (
+            completeness[name].transpose(..., *host, *planet).to_numpy()
+            for name in (_MODES, _BASE, "total")
+        )
+        if not np.array_equal(base, total):
+            modes = modes * np.divide(total, base, out=np.zeros(total.shape), where=base > 0)
         if not np.isfinite(modes).all():
             raise InputError("The completeness map's draws have missing values.")
         names = [name for name in planet if f"{name}_scale" in completeness.coords]
         scales = {name: completeness[f"{name}_scale"].to_numpy() for name in names}
         by_host = modes.reshape(len(modes), -1, *modes.shape[-2:])
-        return cls(by_host, completeness[_WEIGHTS].to_numpy(), scales)
+        return cls(by_host, completeness[_WEIGHTS].transpose(DRAW, MODE).to_numpy(), scales)
 
     def __len__(self) -> int:
         return len(self.weights)
 
+    def take(self, draws: Integers) -> Self:
+        scales = {name: values[draws] for name, values in self.scales.items()}
+        return type(self)(self.modes, self.weights[draws], scales)
+
     def of_catalogs(self, count: int) -> Self:
         """One draw for each of so many catalogs: catalog i takes draw i, and the draws repeat."""
-        draw = np.arange(count) % len(self)
-        scales = {name: values[draw] for name, values in self.scales.items()}
-        return type(self)(self.modes, self.weights[draw], scales)
+        whole = np.tile(np.arange(len(self)), count // len(self))
+        return self.take(np.append(whole, spread_over(len(self), count - len(whole))))
+
+
+def spread_over(total: int, count: int) -> Integers:
+    """Some places among ``total`` that are a fair sample, even of sorted or repeated draws."""
+    # Even steps would fall in step with a repeat; the golden ratio shifts each within its step.
+    places = np.arange(count)
+    shifted = places + (0.5 + places * _GOLDEN) % 1
+    return np.asarray(shifted * total / max(count, 1), dtype=np.int64)

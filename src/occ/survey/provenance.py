@@ -32,12 +32,12 @@ class UnknownSampleError(InputError):
 class _SampleLabel(str):
     """Text that sums up a sample, such as a file can hold.
 
-    In memory it carries the stars too, and a ``roster`` of the candidates that were read for them:
-    their hosts' key, and then their places on each axis.
+    In memory it carries the stars too, and ``rosters`` of the candidates before any cut: their
+    hosts' key, and then their places on each axis.
     """
 
     stars: StarSet
-    roster: pd.DataFrame | None = None
+    rosters: tuple[pd.DataFrame, ...] = ()
 
     @classmethod
     def of(cls, stars: StarSet) -> Self:
@@ -65,22 +65,26 @@ def with_sample(planets: pd.DataFrame, stars: StarSet) -> pd.DataFrame:
     return _stamped(planets, STAR_SAMPLE, _SampleLabel.of(stars))
 
 
-def record_roster(planets: pd.DataFrame) -> None:
-    """Keep a record of these candidates in the label that ``with_sample`` has just given them."""
+def record_roster(planets: pd.DataFrame, uncut: pd.DataFrame, source: pd.DataFrame) -> None:
+    """Add to the label that ``with_sample`` has just given: the candidates before any cut.
+
+    The ``source`` that they were read from may itself have been read and cut before.
+    """
     (label,) = planets[STAR_SAMPLE].cat.categories
     key = next(iter(label.stars.ids))
     values = {
-        name: planets[name].to_numpy(float, copy=True, na_value=np.nan)
+        name: uncut[name].to_numpy(float, copy=True, na_value=np.nan)
         for name in _ROSTER_COLUMNS
-        if name in planets and planets[name].dtype.kind in "fiu"
+        if name in uncut and uncut[name].dtype.kind in "fiu"
     }
-    label.roster = pd.DataFrame({key: planets[key].array.copy()} | values, copy=False)
+    roster = pd.DataFrame({key: uncut[key].array.copy()} | values, copy=False)
+    label.rosters = (*rosters_of(source), roster)
 
 
 def rosters_of(planets: pd.DataFrame) -> list[pd.DataFrame]:
-    """The candidates as they were read, as far as their labels still know."""
+    """The candidates before any cut, as far as their labels still know."""
     labels = [each for name in copies_of(planets, STAR_SAMPLE) for each in _values(planets[name])]
-    return [each.roster for each in labels if getattr(each, "roster", None) is not None]
+    return [roster for label in labels for roster in getattr(label, "rosters", ())]
 
 
 def _count_unread(labels: list[Any], stars: StarSet) -> int | None:

@@ -1,7 +1,10 @@
 """Candidates and a completeness map that are known to describe the same stars."""
 
+import copy
+import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -18,7 +21,7 @@ from occ.survey.catalog_draws import Catalogs, as_catalogs, draw_catalogs
 from occ.survey.completeness_map import NEXT_TO_NO_EXPOSURE, CompletenessMap
 from occ.survey.identity import star_keys
 from occ.survey.lone_cuts import refuse_lone_cuts
-from occ.survey.map_draws import principal_modes
+from occ.survey.map_draws import principal_modes, spread_over
 from occ.survey.provenance import check_sample, has_sample, score_cut_of
 
 _MOST_SCORES = 8
@@ -38,6 +41,12 @@ def _on_the_maps_stars(planets: pd.DataFrame, completeness: CompletenessMap) -> 
     """Which candidates orbit the map's stars. None of those stars' planets may be missing."""
     stars, source, was_selected = completeness.stars, source_of(planets), has_sample(planets)
     if stars is None:
+        if completeness.is_ours and star_keys(planets):
+            raise InputError(
+                "The completeness map no longer says which stars it holds, as happens when maps of "
+                "different stars are added. Make one map of all the stars or, if the candidates "
+                'were read for just those, set its attrs["stars"] to their number.'
+            )
         if was_selected:
             raise InputError(
                 "The candidates were read for a sample of stars, but the completeness map does not "
@@ -82,9 +91,9 @@ class Survey:
     """Catalog draws and the completeness map of the same stars.
 
     Every estimator makes one of its arguments, so you need it only to check yours beforehand.
-    Candidates of other stars than the map's are left out. Anything else that would give a wrong
-    rate raises ``InputError``: candidates that were read for other stars or listed twice, a score
-    cut that the map is not for, or a map with an unknown dimension.
+    Candidates of other stars than the map's are left out. These raise ``InputError``: candidates
+    that were read for other stars or listed twice, a score cut that the map is not for, and a map
+    with an unknown dimension. ``check_region`` has the checks that depend on what is fitted.
 
     Parameters
     ----------
@@ -100,8 +109,8 @@ class Survey:
     catalogs
         The catalog draws, of the map's stars alone.
     completeness
-        The map, as it was given. If it has draws, catalog i is fitted with draw i, and a lone
-        catalog with each of them.
+        The map, as it was given. If it has draws, catalog i is fitted with draw i, and
+        whichever are fewer repeat.
     """
 
     def __init__(
@@ -124,8 +133,8 @@ class Survey:
             self.catalogs = as_catalogs(table[kept])
         self.map_draws = None
         if self.map.draws is not None:
-            if len(self.catalogs) == 1:
-                self.catalogs = self.catalogs.select(np.zeros(len(self.map.draws), dtype=int))
+            if (turns := math.ceil(len(self.map.draws) / len(self.catalogs))) > 1:
+                self.catalogs = self.catalogs.select(np.tile(np.arange(len(self.catalogs)), turns))
             self.map_draws = self.map.draws.of_catalogs(len(self.catalogs))
             corrections = (*self.catalogs.corrections, "with the map's uncertainty")
             self.catalogs = replace(
@@ -141,9 +150,18 @@ class Survey:
         self.map.check_region(planet_part(region))
         refuse_lone_cuts(self._of_its_stars, self.map.stars, region)
 
-    def map_scores(
-        self, parts: Mapping[str, Vector], exposure: Matrix, catalogs: int
-    ) -> xr.Dataset:
+    def thinned(self, most: int) -> Self:
+        """The survey with at most so many catalogs, and a fair sample of the map's draws."""
+        if len(self.catalogs) <= most:
+            return self
+        is_fair = self.map.draws is None or most % len(self.map.draws) == 0
+        chosen = np.arange(most) if is_fair else spread_over(len(self.catalogs), most)
+        fewer = copy.copy(self)
+        fewer.catalogs = self.catalogs.select(chosen)
+        fewer.map_draws = None if self.map_draws is None else self.map_draws.take(chosen)
+        return fewer
+
+    def map_scores(self, parts: Mapping[str, Vector], exposure: Matrix) -> xr.Dataset:
         """For a fit's data: a few numbers that sum up each catalog's draw of the map here."""
         if self.map_draws is None:
             return xr.Dataset()
@@ -151,7 +169,7 @@ class Survey:
         # Rates follow the relative change, but not that of the parts that are all but blind.
         changes = (modes / (exposure + NEXT_TO_NO_EXPOSURE)).reshape(len(modes), -1)
         root = np.asarray(np.linalg.qr(changes.T, mode="r"))
-        weights = self.map_draws.weights[:catalogs]
+        weights = self.map_draws.weights
         scores = principal_modes((weights - weights.mean(axis=0)) @ root.T)[0][:, :_MOST_SCORES]
         return xr.Dataset({"map_scores": (("catalog", "score"), scores)})
 

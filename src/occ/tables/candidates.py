@@ -1,5 +1,6 @@
 """Reads planet candidates, and joins them to their hosts and false-positive probabilities."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from occ.support.columns import numbers, refuse_rows, require_columns, source_of
 from occ.support.errors import InputError, choose
 from occ.support.name_columns import PLANET_NAMES
-from occ.support.notes import counted, note
+from occ.support.notes import collect_notes, counted, note
 from occ.support.types import Vector
 from occ.survey.provenance import checked_score_cut, record_roster, with_score_cut
 from occ.tables import filters
@@ -21,6 +22,7 @@ from occ.tables.catalogs import (
     KOI_RATIO,
     KOI_UNITS,
 )
+from occ.tables.conditions import Condition
 from occ.tables.dispositions import (
     Dispositions,
     default_flag,
@@ -138,33 +140,39 @@ def candidates_of(
             sample = filters.stars_meeting(sample, condition)
             conditions.remove(condition)
     origin = _settle_sources(meaning, sample, radius)
-    everything = table = _under_our_names(meaning)
+    everything = _under_our_names(meaning)
+
+    def prepared(early: list[Condition]) -> pd.DataFrame:
+        table = filters.rows_meeting(everything, early, meaning.table)
+        flag = default_flag(table, meaning)
+        if flag and not any(flag in condition.columns for condition in early):
+            table = with_default_solutions(table, flag)
+        table = with_planets_only(table, meaning, dispositions)
+        ranges = {name: ends for name, ends in _RANGES.items() if name in ("mass", "msini", origin)}
+        meaning.check_units(table, ranges)
+        if sample is not None:
+            table = in_sample(table, sample)
+        if score_cut is not None:
+            low = numbers(table, "score", 0, 1, noun="candidate") < score_cut
+            table = with_score_cut(drop_rows(table, low, f"score below {score_cut:g}"), score_cut)
+        table = _measured_only(table, _needed_columns(everything, meaning, origin), everything)
+        refuse_repeats(table, meaning)
+        hosts = None if sample is None else sample.iloc[table.pop("_host").to_numpy()]
+        table = _with_radius(table, origin, hosts)
+        _check_values(table)
+        return table if hosts is None else with_columns(table, host_columns(table, hosts))
 
     # A condition goes first if it can, so that it may remove a row which we would refuse.
     to_come = {"instellation", "fpp"}
     if origin != "radius":
         to_come |= {"radius" + end for end in ("", *ERRORS)}
     early = [c for c in conditions if to_come.isdisjoint(c.columns)]
-    table = filters.rows_meeting(table, early, meaning.table)
-    flag = default_flag(table, meaning)
-    if flag and not any(flag in condition.columns for condition in early):
-        table = with_default_solutions(table, flag)
-    table = with_planets_only(table, meaning, dispositions)
-    meaning.check_units(table, {n: r for n, r in _RANGES.items() if n != "radius" or n == origin})
+    table = uncut = prepared(early)
     if sample is not None:
-        table = in_sample(table, sample)
-    if score_cut is not None:
-        low = numbers(table, "score", 0, 1, noun="candidate") < score_cut
-        table = with_score_cut(drop_rows(table, low, f"score below {score_cut:g}"), score_cut)
-    table = _measured_only(table, _needed_columns(everything, meaning, origin), everything)
-    refuse_repeats(table, meaning)
-
-    hosts = None if sample is None else sample.iloc[table.pop("_host").to_numpy()]
-    table = _with_radius(table, origin, hosts)
-    _check_values(table)
-    if hosts is not None:
-        table = with_columns(table, host_columns(table, hosts))
-        record_roster(table)
+        # A fit must be able to tell if these conditions cut into its region.
+        with suppress(InputError), collect_notes():
+            uncut = prepared([]) if early else table
+        record_roster(table, uncut, everything)
     if fpp is not None:
         require_columns(table, [KOI_NAME], "Without it, put the FPP in a column named fpp.")
         table = _with_fpp(table, fpp, everything[KOI_NAME])
