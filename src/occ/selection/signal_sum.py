@@ -26,6 +26,8 @@ _CLUMP, _STEP_FOR_CLUMPS = 0.1, _STEP / 16
 # Floors that keep logarithms finite and histograms short. Nothing so weak is ever found.
 _LEAST_DEPTH, _LEAST_MES = 1e-9, 1e-6
 _TYPICAL_STARS = 32
+# Each star's own depth is taken at one radius. Far below this, in Earth radii, rounding spoils it.
+_LEAST_ANCHOR = 0.1
 
 
 class SignalStars(Protocol):
@@ -114,8 +116,10 @@ def _star_by_star(
 def _by_histogram(stars: SignalStars, cells: _Cells, transits: Transits, radius: Vector) -> Array:
     """As ``_star_by_star``, for one whole slice of stars. It writes over the window."""
     # The histograms are of the smallest planet, and the others are shifts from it.
-    smallest = np.maximum(stars.depth(np.arange(len(stars.radius)), radius[:1])[:, 0], _LEAST_DEPTH)
     log_growth = _log_growth(stars, radius)
+    anchor = min(int(np.searchsorted(radius, _LEAST_ANCHOR)), len(radius) - 1)
+    own_depth = stars.depth(np.arange(len(stars.radius)), radius[[anchor]])[:, 0]
+    smallest = np.maximum(own_depth, _LEAST_DEPTH) / math.exp(log_growth[anchor])
     log_weakest = np.maximum(
         np.log(smallest / cells.one_sigma.max(axis=1)), math.log(_LEAST_MES) - log_growth.max()
     )

@@ -32,7 +32,7 @@ _LARGEST_CALIBRATED_STAR = 1.35
 _MES_CORRECTION = 1.003
 _PLANETS_AT_ONCE = 512
 # Stars have like curves if their long slopes, and their radii, are this close.
-_LIKE_SLOPES, _LIKE_RADII = 0.05, 0.09
+_LIKE_SLOPES, _LIKE_RADII = 0.05, 0.07
 # Each takes 768 bytes, and is made for every star of a chunk that is summed star by star.
 _CURVES_AT_ONCE = 2**15
 
