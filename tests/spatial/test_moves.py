@@ -40,9 +40,11 @@ class Joint:
     def __init__(self, shape, priors, count, spatial=True):
         self.random = random = np.random.default_rng(1)
         design = np.dstack([np.ones(shape), random.normal(0.3, 0.5, shape)])
-        exposure = random.uniform(0.2, 4, shape)
-        exposure.flat[1:2] = 0
-        self.model = model = build_model(exposure, design, priors, spatial)
+        cells = shape[0] * shape[1]
+        typical = random.uniform(0.2, 4, (1, cells))
+        typical[:, 1:2] = 0
+        exposure = typical * random.uniform(0.7, 1.3, (count, cells))
+        self.model = model = build_model(design, priors, spatial)
         self.adjacency = adjacency(*shape)
         if priors.beta_limit:
             beta = random.uniform(-priors.beta_limit, priors.beta_limit, (count, 2))
@@ -55,17 +57,18 @@ class Joint:
         variance = sigma2[:, None] / (1 - np.outer(share / max(values.max(), 1), values))
         self.runs = Runs(
             counts=np.zeros(variance.shape),
+            exposure=exposure,
             keys=np.zeros(count, np.uint64),
             gamma=beta @ model.rotation,
             delta=random.normal(0, np.sqrt(variance)) @ vectors.T * spatial,
             hyper=np.column_stack([np.log(sigma2) / 2, np.log(share / (1 - share))]),
             tallies=np.zeros((count, 3)),
-            log_rate=np.zeros((count, 3, exposure.size)),
+            log_rate=np.zeros((count, 3, cells)),
             scalars=np.zeros((count, 3, 5)),
         )
         self.redraw()
-        zeros = np.zeros((1, exposure.size)), np.zeros((1, 2))
-        self.tuning = tune.fit_quadratic(model, tune.untuned(model), *zeros)._replace(
+        zeros = np.zeros((1, 1, cells)), np.zeros((1, 1, 2))
+        self.tuning = tune.fit_quadratic(model, tune.untuned(model), typical, *zeros)._replace(
             **dict.fromkeys(MOVES, 0),
             scale=np.array([[0.6, 0], [0.3, 1.5]]),
             sigma_variance=0.05,
@@ -74,7 +77,7 @@ class Joint:
 
     def expected(self):
         log_rate = self.runs.gamma @ self.model.design.T + self.runs.delta
-        return self.model.exposure.ravel() * np.exp(np.minimum(log_rate, 20))
+        return self.runs.exposure * np.exp(np.minimum(log_rate, 20))
 
     def redraw(self):
         self.runs.counts[:] = self.random.poisson(self.expected())

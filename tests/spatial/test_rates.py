@@ -108,6 +108,44 @@ def test_reliability_scales_the_rate(fit, survey):
     assert "corrected for reliability" in repr(half)
 
 
+class TestAMapWithDraws:
+    """One list of planets, and three draws of the map that differ in level and in tilt."""
+
+    @pytest.fixture
+    def maps(self, survey):
+        completeness = survey[1]
+        factors = [0.5, 1.5 * (completeness["au"] / 4) ** 0.3, 1]
+        return [completeness.assign(total=completeness["total"] * factor) for factor in factors]
+
+    @staticmethod
+    def fit(planets, maps, **options):
+        total = xr.concat([each["total"] for each in maps], "draw")
+        options = {"subdivide": 1, "catalogs": len(maps), "draws": 600 * len(maps)} | options
+        return occ.fit_spatial_rates(planets, maps[0].assign(total=total), EDGES, **options)
+
+    @pytest.mark.parametrize("spatial", [True, False])
+    def test_each_catalog_matches_a_fit_with_its_own_map(self, survey, maps, spatial):
+        pooled = self.fit(survey[0], maps, spatial=spatial)
+        assert pooled.facts.catalogs == 3
+        assert pooled.facts.converged
+        for k, own in enumerate(maps):
+            alone = self.fit(survey[0], [own], spatial=spatial)
+            for au in (1, 2), (8, 16):
+                its_turn = pooled.rate(au=au).draws.reshape(4, 3, -1)[:, k, ::4]
+                expected = alone.rate(au=au).draws[:, ::4]
+                assert stats.ks_2samp(its_turn.ravel(), expected.ravel()).pvalue > 1e-3
+
+    def test_a_wide_error_on_the_level_does_not_slow_the_block_moves(self, survey, maps):
+        assert self.fit(survey[0], maps, spatial=False).facts.sampler.thin == 1
+
+    def test_cross_validation_scores_each_catalog_with_its_own_map(self, survey, maps):
+        def elpd(some):
+            fit = self.fit(survey[0], some, spatial=False)
+            return occ.compare_spatial({"a": fit}, folds=3).loc["a", "elpd"]
+
+        assert elpd(maps) == pytest.approx(np.mean([elpd([own]) for own in maps]), abs=0.2)
+
+
 def test_a_saved_fit_gives_the_same_answers(fit, tmp_path):
     fit.to_datatree().to_netcdf(tmp_path / "fit.nc", engine="h5netcdf")
     again = occ.SpatialFit.from_datatree(xr.load_datatree(tmp_path / "fit.nc", engine="h5netcdf"))

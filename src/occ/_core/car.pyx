@@ -36,11 +36,10 @@ cdef class _Memory:
 
 
 cdef void describe(Sampler* s, _Memory memory, model, tuning):
-    s.rows, s.columns = model.exposure.shape
+    s.rows, s.columns = model.shape
     s.cells, s.terms = model.design.shape
     s.modes, s.dense = len(model.order), len(tuning.dense)
     s.size = s.terms + s.modes
-    s.exposure = memory.numbers(model.exposure)
     s.design = memory.numbers(model.design)
     s.rotation = memory.numbers(model.rotation)
     s.gram = memory.numbers(model.gram)
@@ -56,21 +55,22 @@ cdef void describe(Sampler* s, _Memory memory, model, tuning):
     s.scale = memory.numbers(tuning.scale)
     s.curvature = memory.numbers(tuning.dense)
     s.diagonal = memory.numbers(tuning.diagonal)
+    s.typical_counts = memory.numbers(tuning.expected)
 
 
 cdef void allocate(Sampler* s, _Memory memory):
     cdef Py_ssize_t k
-    cdef lanes** arrays[20]
+    cdef lanes** arrays[21]
     arrays[:] = [
         &s.counts, &s.guess, &s.design_counts, &s.pull, &s.now.gamma, &s.now.delta,
         &s.now.expected, &s.trial.gamma, &s.trial.delta, &s.trial.expected, &s.inverse_root,
         &s.shift, &s.vector, &s.white, &s.moved, &s.momentum, &s.force, &s.spare, &s.transposed,
-        &s.folded,
+        &s.folded, &s.exposure,
     ]
     # An odd length keeps the arrays from competing for the same places in the cache.
     cdef Py_ssize_t length = (s.cells + 2 * s.terms + 2) | 1
-    cdef lanes* block = memory.zeros(20 * length)
-    for k in range(20):
+    cdef lanes* block = memory.zeros(21 * length)
+    for k in range(21):
         arrays[k][0] = block + k * length
     s.factor = memory.zeros((s.dense + SPARE_ROWS) * s.dense)
 
@@ -97,12 +97,15 @@ cdef inline void store(
 cdef void prepare(Sampler* s, const double* pull) noexcept nogil:
     """Work out what follows from newly loaded runs."""
     cdef Py_ssize_t i
+    cdef lanes log_exposure
     complete(s, &s.hyper)
     predict(s, &s.now)
     for i in range(s.cells):
-        s.guess[i] = log((s.counts[i] + 0.5) / splat(max(s.exposure[i], 1e-100)))
-    project(s, s.counts, s.pull)
-    memcpy(s.design_counts, s.pull, s.terms * sizeof(lanes))
+        log_exposure = log(most(s.exposure[i], splat(1e-100)))
+        s.guess[i] = log(s.counts[i] + 0.5) - log_exposure
+        s.spare[i] = s.counts[i] - s.typical_counts[i] * log_exposure
+    project(s, s.spare, s.pull)
+    to_terms(s, s.counts, s.design_counts)
     for i in range(s.size):
         s.pull[i] += pull[i]
 
@@ -145,7 +148,7 @@ def advance(model, tuning, runs, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t t
     cdef int sweeps = tuning.sweeps, centred = tuning.centred_moves
     cdef int leapfrogs = tuning.leapfrogs, whitened = tuning.whitened_moves
     cdef int reflections = tuning.reflections
-    cdef const double[:, ::1] counts = runs.counts
+    cdef const double[:, ::1] counts = runs.counts, exposure = runs.exposure
     cdef const uint64_t[::1] keys = runs.keys
     cdef double[:, ::1] gamma = runs.gamma, delta = runs.delta, hyper = runs.hyper
     cdef double[:, ::1] tallies = runs.tallies
@@ -160,6 +163,7 @@ def advance(model, tuning, runs, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t t
             for lane in range(LANES):
                 memcpy(<char*>&s.key + 8 * lane, &keys[first + min(lane, used - 1)], 8)
             load(s.counts, &counts[first, 0], s.cells, used)
+            load(s.exposure, &exposure[first, 0], s.cells, used)
             load(s.now.gamma, &gamma[first, 0], s.terms, used)
             load(s.now.delta, &delta[first, 0], s.cells, used)
             load(<lanes*>&s.hyper, &hyper[first, 0], 2, used)

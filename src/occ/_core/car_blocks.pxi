@@ -17,8 +17,8 @@ cdef void to_modes(Sampler* s, const lanes* field, lanes* vector) noexcept nogil
         vector[s.terms + k] = s.spare[s.order[k]]
 
 
-cdef void project(Sampler* s, const lanes* field, lanes* vector) noexcept nogil:
-    """Turn a gradient by cell into one by entry of the vector."""
+cdef void to_terms(const Sampler* s, const lanes* field, lanes* vector) noexcept nogil:
+    """Sum the field against each column of the design."""
     cdef Py_ssize_t i, k
     cdef lanes total
     for k in range(s.terms):
@@ -26,6 +26,11 @@ cdef void project(Sampler* s, const lanes* field, lanes* vector) noexcept nogil:
         for i in range(s.cells):
             total += s.design[i * s.terms + k] * field[i]
         vector[k] = total
+
+
+cdef void project(Sampler* s, const lanes* field, lanes* vector) noexcept nogil:
+    """Turn a gradient by cell into one by entry of the vector."""
+    to_terms(s, field, vector)
     to_modes(s, field, vector)
 
 

@@ -14,9 +14,9 @@ Floats = NDArray[np.float64]
 
 
 class CarModel(NamedTuple):
-    """The posterior, less the counts."""
+    """The posterior, less the counts and the exposure."""
 
-    exposure: Floats  # (row, column)
+    shape: tuple[int, int]  # rows and columns
     design: Floats  # (cell, term)
     rotation: Floats  # (term, term)
     gram: Floats  # design' design
@@ -47,10 +47,12 @@ class Tuning(NamedTuple):
     centre: Floats
     scale: Floats
     # A quadratic fit to the log-likelihood. Its curvature is `dense` on the vector's start and
-    # `diagonal` on the rest; its slope at zero is `pull` plus the projection of the counts.
+    # `diagonal` on the rest; its slope at zero is `pull` plus the projection of a run's own
+    # counts - expected x log(exposure).
     dense: Floats
     diagonal: Floats
     pull: Floats
+    expected: Floats  # each cell's typical expected count
 
 
 class Scalars(NamedTuple):
@@ -85,6 +87,7 @@ class Runs(NamedTuple):
     """Independent Markov chains, one a row. The kernel updates them in place."""
 
     counts: Floats  # (run, cell)
+    exposure: Floats  # (run, cell)
     keys: NDArray[np.uint64]  # each run's random stream
     gamma: Floats
     delta: Floats

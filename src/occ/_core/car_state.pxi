@@ -18,7 +18,6 @@ cdef struct Point:
 cdef struct Sampler:
     # See `CarModel` and `Tuning`. Of the block moves' `size` entries, the first `dense` are dense.
     Py_ssize_t rows, columns, cells, terms, modes, size, dense
-    const double* exposure
     const double* design
     const double* rotation
     const double* gram
@@ -34,10 +33,12 @@ cdef struct Sampler:
     const double* scale
     const double* curvature
     const double* diagonal
+    const double* typical_counts
 
     lane_bits key
     uint64_t position
     lanes* counts
+    lanes* exposure
     lanes* guess  # the log rate that the count alone suggests
     lanes* design_counts
     lanes* pull

@@ -80,14 +80,14 @@ class _Whitening(NamedTuple):
 class _Sampler:
     def __init__(self, model: CarModel, tuning: Tuning, runs: Runs) -> None:
         self.model, self.tuning, self.runs = model, tuning, runs
-        self.exposure = model.exposure.ravel()
-        self.terms = model.design.shape[1]
-        self.guess = np.log((runs.counts + 0.5) / np.maximum(self.exposure, 1e-100))
-        self.pull = self.project(runs.counts) + tuning.pull
-        self.black = np.indices(model.exposure.shape).sum(axis=0).ravel() % 2 == 0
+        self.cells, self.terms = model.design.shape
+        log_exposure = np.log(np.maximum(runs.exposure, 1e-100))
+        self.guess = np.log(runs.counts + 0.5) - log_exposure
+        self.pull = self.project(runs.counts - tuning.expected * log_exposure) + tuning.pull
+        self.black = np.indices(model.shape).sum(axis=0).ravel() % 2 == 0
 
     def neighbours(self, field: Floats) -> Floats:
-        grid = field.reshape(-1, *self.model.exposure.shape)
+        grid = field.reshape(-1, *self.model.shape)
         total = np.zeros_like(grid)
         total[:, 1:] += grid[:, :-1]
         total[:, :-1] += grid[:, 1:]
@@ -96,7 +96,7 @@ class _Sampler:
         return total.reshape(field.shape)
 
     def transform(self, field: Floats) -> Floats:
-        grid = field.reshape(-1, *self.model.exposure.shape)
+        grid = field.reshape(-1, *self.model.shape)
         return (self.model.row_sines @ grid @ self.model.column_sines).reshape(field.shape)
 
     def project(self, field: Floats) -> Floats:
@@ -112,7 +112,7 @@ class _Sampler:
 
     def log_likelihood(self, gamma: Floats, delta: Floats) -> Floats:
         log_rate = self.log_rate(gamma, delta)
-        return _dot(self.runs.counts, log_rate) - _exp(log_rate) @ self.exposure
+        return _dot(self.runs.counts, log_rate) - _dot(self.runs.exposure, _exp(log_rate))
 
     def beta_correction(self, gamma: Floats) -> ArrayLike:
         if self.model.beta_limit == np.inf:
@@ -145,10 +145,10 @@ class _Sampler:
     def sweep(self, random: _Stream) -> None:
         runs = self.runs
         precision, phi, _ = self.complete(runs.hyper)
-        uniforms = random.uniforms(2 * self.exposure.size)
+        uniforms = random.uniforms(2 * self.cells)
         trend = runs.gamma @ self.model.design.T
         for cells in np.flatnonzero(self.black), np.flatnonzero(~self.black):
-            count, exposure = runs.counts[:, cells], self.exposure[cells]
+            count, exposure = runs.counts[:, cells], runs.exposure[:, cells]
             around = phi * self.neighbours(runs.delta)[:, cells]
             origin, old = trend[:, cells] + around, runs.delta[:, cells] - around
             mode = (count + 0.5) * (self.guess[:, cells] - origin) / (count + 0.5 + precision)
@@ -171,7 +171,7 @@ class _Sampler:
         precision, phi, log_prior = self.complete(hyper)
         log_determinant = np.log(1 - phi * self.model.eigenvalues).sum(axis=1)
         energy = precision[:, 0] * (squares - phi[:, 0] * products)
-        field: Floats = (log_determinant - energy) / 2 - self.exposure.size * hyper[:, 0]
+        field: Floats = (log_determinant - energy) / 2 - self.cells * hyper[:, 0]
         return field + log_prior
 
     def centred_moves(self, random: _Stream) -> None:
@@ -192,7 +192,7 @@ class _Sampler:
         hyper = self.runs.hyper.copy()
         density = collapse(hyper)[0]
         for _ in range(self.tuning.centred_moves):
-            new, hastings = self.propose(random, hyper, 0.5, (self.exposure.size + 1) ** -0.5)
+            new, hastings = self.propose(random, hyper, 0.5, (self.cells + 1) ** -0.5)
             proposed = collapse(new)[0]
             accept = random.accepts(proposed - density + hastings)
             _keep(accept, (new, proposed), (hyper, density))
@@ -225,7 +225,7 @@ class _Sampler:
         return np.add(self.log_likelihood(gamma, delta) + prior, self.beta_correction(gamma))
 
     def force(self, gaussian: _Whitening, vector: Floats, gamma: Floats, delta: Floats) -> Floats:
-        excess = self.runs.counts - self.exposure * _exp(self.log_rate(gamma, delta))
+        excess = self.runs.counts - self.runs.exposure * _exp(self.log_rate(gamma, delta))
         return gaussian.solve(self.project(excess) - gaussian.prior * vector)
 
     def block_moves(self, random: _Stream) -> None:

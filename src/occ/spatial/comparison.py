@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from occ.kernels import Backend
 from occ.spatial.fitting import fit_tabulated
@@ -13,7 +14,14 @@ from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError
 from occ.support.progress import track
 from occ.support.seeds import generator
-from occ.support.types import Integers, Matrix
+from occ.support.types import Integers, Mask, Matrix
+from occ.survey.cell_fits import catalog_exposures
+
+
+def _without(data: xr.Dataset, held: Mask) -> xr.Dataset:
+    """The data with neither planets nor exposure in these cells, in any draw of the map."""
+    names = [name for name in ("counts", "exposure", "exposure_modes") if name in data]
+    return data.assign({name: data[name] * ~held for name in names})
 
 
 def _held_out_scores(
@@ -28,17 +36,17 @@ def _held_out_scores(
     from scipy.stats import poisson
 
     pooled = fit.data.isel(catalog=slice(fit.facts.catalogs))
-    counts, exposure = pooled["counts"], pooled["exposure"]
+    counts, exposures = pooled["counts"].to_numpy(), catalog_exposures(pooled)
     chains, draws = fit.posterior.sizes["chain"], fit.posterior.sizes["draw"]
-    scores, folds = np.zeros(exposure.shape), fold_of_cell.max() + 1
+    scores, folds = np.zeros(fold_of_cell.shape), fold_of_cell.max() + 1
     for fold in track(range(folds), "Cross-validating", folds):
         held = fold_of_cell == fold
-        data = pooled.assign(counts=counts * ~held, exposure=exposure * ~held)
+        data = _without(pooled, held)
         refit = fit_tabulated(data, fit.facts, chains, draws, random, workers, backend)
         log_rate = refit.posterior["log_rate"].to_numpy()[..., held]
         log_rate = log_rate.reshape(chains, refit.facts.catalogs, -1, held.sum())
-        expected = exposure.to_numpy()[held] * np.exp(np.clip(log_rate, -300, 300))
-        each = poisson.logpmf(counts.to_numpy()[:, None, held], expected)
+        expected = exposures[:, None, held] * np.exp(np.clip(log_rate, -300, 300))
+        each = poisson.logpmf(counts[:, None, held], expected)
         weight = 1 / (chains * log_rate.shape[2])
         scores[held] = logsumexp(each, axis=(0, 2), b=weight).mean(axis=0)
     return scores

@@ -16,7 +16,7 @@ from occ.spatial.extrapolation import log_areas
 from occ.spatial.lattice import LEAST_EXPOSURE, build_model
 from occ.spatial.priors import SpatialPriors, as_priors
 from occ.spatial.result import SamplerRecord, SpatialFacts, SpatialFit, SpatialSettings
-from occ.spatial.sampler import sample
+from occ.spatial.sampler import Observed, sample
 from occ.support import limits
 from occ.support.constants import DEFAULT_SEED
 from occ.support.errors import InputError
@@ -26,7 +26,7 @@ from occ.support.types import Array, Mask
 from occ.survey.axes import check_grid
 from occ.survey.boxes import span
 from occ.survey.catalog_draws import Catalogs
-from occ.survey.cell_fits import CellFacts, box_seed, tabulate
+from occ.survey.cell_fits import CellFacts, box_seed, catalog_exposures, tabulate
 from occ.survey.cells import two_axes
 from occ.survey.fits import FEW_PLANETS
 from occ.survey.maps import cell_coordinates, knots
@@ -115,7 +115,7 @@ def fit_spatial_rates(
 
     ``edges`` names the map's two axes, as in ``{"period": [...], "radius": [...]}``. Each cell is
     fitted as ``subdivide`` x ``subdivide`` parts; None makes parts no wider than a factor of 1.2.
-    Of catalog draws, the first ``catalogs`` are pooled.
+    Of catalog draws, the first ``catalogs`` are pooled, each with its own draw of the map.
 
     ``covariates`` is "log" (a power law along each axis), "ridges" (that, and features such as
     the radius valley that run across a fine grid), None, an array of shape (x, y, k), or a
@@ -197,6 +197,16 @@ def _fit(
     return fit
 
 
+def _observed(data: xr.Dataset) -> Observed:
+    """What the sampler is to fit: every catalog, or just one if they are all alike."""
+    counts = data["counts"].to_numpy().astype(np.float64)
+    exposure = catalog_exposures(data) * np.exp(data["offset"].to_numpy())
+    are_alike = (counts == counts[0]).all() and (exposure == exposure[0]).all()
+    kept = 1 if are_alike else len(counts)
+    exposure = np.broadcast_to(exposure, counts.shape)
+    return Observed(counts[:kept].reshape(kept, -1), exposure[:kept].reshape(kept, -1))
+
+
 @serial_blas()
 def fit_tabulated(
     data: xr.Dataset,
@@ -209,11 +219,9 @@ def fit_tabulated(
 ) -> SpatialFit:
     """Sample the model that a fit's checked ``data`` and ``settings`` describe."""
     exposure, offset = data["exposure"], data["offset"].to_numpy()
-    scaled = exposure.to_numpy() * np.exp(offset)
-    model = build_model(scaled, data["design"].to_numpy(), settings.priors, settings.spatial)
-    counts = data["counts"].to_numpy().reshape(-1, offset.size).astype(np.float64)
-    counts = counts[:1] if (counts == counts[0]).all() else counts
-    result = sample(model, counts, chains, draws, random, thread_count(workers), backend)
+    model = build_model(data["design"].to_numpy(), settings.priors, settings.spatial)
+    observed = _observed(data)
+    result = sample(model, observed, chains, draws, random, thread_count(workers), backend)
     result.log_rate[...] += offset.ravel()
 
     each = ("chain", "draw")
@@ -228,7 +236,8 @@ def fit_tabulated(
     posterior = xr.Dataset(variables, {**data.coords.variables, **indices})
     shared = {field.name: getattr(settings, field.name) for field in fields(SpatialSettings)}
     record = SamplerRecord(**result.about)
-    facts = SpatialFacts(**shared, catalogs=len(counts), converged=result.converged, sampler=record)
+    catalogs = len(observed.counts)
+    facts = SpatialFacts(**shared, catalogs=catalogs, converged=result.converged, sampler=record)
     return SpatialFit(posterior, data, facts)
 
 

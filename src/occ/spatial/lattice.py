@@ -28,7 +28,7 @@ def line_eigenvalues(size: int) -> Vector:
     return 2 * np.cos(_frequencies(size))
 
 
-def build_model(exposure: Matrix, design: Array, priors: SpatialPriors, spatial: bool) -> CarModel:
+def build_model(design: Array, priors: SpatialPriors, spatial: bool) -> CarModel:
     """``design`` has shape (row, column, term), and includes the intercept."""
     rows, columns, terms = design.shape
     flat = design.reshape(-1, terms)
@@ -44,7 +44,7 @@ def build_model(exposure: Matrix, design: Array, priors: SpatialPriors, spatial:
     eigenvalues = np.add.outer(line_eigenvalues(rows), line_eigenvalues(columns)).ravel()
     order = np.argsort(-eigenvalues, kind="stable")[: eigenvalues.size * spatial]
     return CarModel(
-        exposure=exposure,
+        shape=(rows, columns),
         design=rotated,
         rotation=np.asarray(rotation, dtype=np.float64),
         gram=rotated.T @ rotated,

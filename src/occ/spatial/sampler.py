@@ -52,6 +52,16 @@ class Draws(NamedTuple):
     about: dict[str, Any]
 
 
+class Observed(NamedTuple):
+    """The counts and the exposure of each catalog, both of shape (catalog, cell)."""
+
+    counts: Matrix
+    exposure: Matrix
+
+    def select(self, rows: Integers) -> "Observed":
+        return Observed(self.counts[rows], self.exposure[rows])
+
+
 class _Layout(NamedTuple):
     """How the runs are ordered: each chain has ``repeats`` runs of each catalog."""
 
@@ -69,18 +79,18 @@ class _Layout(NamedTuple):
 
 def sample(
     model: CarModel,
-    catalogs: Matrix,
+    catalogs: Observed,
     chains: int,
     draws: int,
     random: np.random.Generator,
     workers: int | None,
     backend: kernels.Backend,
 ) -> Draws:
-    """Pool the posteriors of the counts ``catalogs``, of shape (catalog, cell).
+    """Pool the posteriors of the ``catalogs``.
 
     Each chain takes the catalogs in order, so ``draws`` is rounded up to a multiple of them.
     """
-    catalog_count, cells = catalogs.shape
+    catalog_count, cells = catalogs.counts.shape
     # Enough runs to fill the vector lanes, and two of each catalog to compare.
     repeats = max(math.ceil(_LEAST_RUNS / chains / catalog_count), math.ceil(2 / chains))
     layout = _Layout(chains, catalog_count, repeats)
@@ -135,28 +145,32 @@ def _as_chains(values: Array, layout: _Layout, per_catalog: int) -> Array:
 
 def _start(
     model: CarModel,
-    catalogs: Matrix,
+    catalogs: Observed,
     random: np.random.Generator,
     workers: kernels.Workers,
     backend: kernels.Backend,
 ) -> "_Sampler":
     """The warm-up's runs: pairs on the first few catalogs, with scattered hyperparameters."""
-    if len(catalogs) == 1:
+    if len(catalogs.counts) == 1:
         layout = _Layout(chains=_LEAST_RUNS, catalogs=1, repeats=1)
     else:
         layout = _Layout(chains=2, catalogs=_LEAST_RUNS // 2, repeats=1)
-    counts = catalogs[layout.catalog_of_each_run() % len(catalogs)]
-    gamma = tune.plain_regression(model, counts.mean(axis=0))[None]
+    counts, exposure = catalogs.select(layout.catalog_of_each_run() % len(catalogs.counts))
+    mean_counts, mean_exposure = counts.mean(axis=0), exposure.mean(axis=0)
+    gamma = tune.plain_regression(model, mean_counts, mean_exposure)
+    gamma = tune.follow_exposure(model, gamma, mean_counts, mean_exposure, exposure)
     tuning = tune.untuned(model)
     if not model.order.size:
         # With no field, the Hamiltonian move of gamma is the only one.
-        tuning = tune.fit_quadratic(model, tuning, gamma @ model.design.T, gamma)
+        one_draw = gamma[:, None]
+        tuning = tune.fit_quadratic(model, tuning, exposure, one_draw @ model.design.T, one_draw)
         tuning = tuning._replace(sweeps=0, centred_moves=0, leapfrogs=2)
     cells, terms = model.design.shape
     runs = Runs(
         counts=counts,
+        exposure=exposure,
         keys=np.zeros(layout.runs, np.uint64),
-        gamma=gamma.repeat(layout.runs, axis=0),
+        gamma=gamma,
         delta=np.zeros(counts.shape),
         hyper=random.uniform(_LOWEST_FIRST_HYPER, _HIGHEST_FIRST_HYPER, (layout.runs, 2)),
         tallies=np.zeros((layout.runs, len(Tallies._fields))),
@@ -187,7 +201,7 @@ class _Sampler:
         thin = 2
         self.advance(8, thin)
         self.learn()
-        if self.model.exposure.size > _MOST_CELLS_FOR_SITES:
+        if len(self.model.design) > _MOST_CELLS_FOR_SITES:
             return math.inf
         self.advance(_SITE_PILOT, thin, settle=32)
         self.learn()
@@ -218,14 +232,18 @@ class _Sampler:
                 break
         return time
 
-    def branch(self, catalogs: Matrix, layout: _Layout) -> None:
+    def branch(self, catalogs: Observed, layout: _Layout) -> None:
         """Carry on from the present states, with as many runs as the layout has."""
         # Without their draws, which would be copied for nothing.
         states = self.runs._replace(
             log_rate=self.runs.log_rate[:, :0], scalars=self.runs.scalars[:, :0]
         )
-        parents = np.arange(layout.runs) % self.layout.runs
-        self.runs = states.select(parents)._replace(counts=catalogs[layout.catalog_of_each_run()])
+        parents = states.select(np.arange(layout.runs) % self.layout.runs)
+        counts, exposure = catalogs.select(layout.catalog_of_each_run())
+        gamma = tune.follow_exposure(
+            self.model, parents.gamma, counts.mean(axis=0), parents.exposure, exposure
+        )
+        self.runs = parents._replace(counts=counts, exposure=exposure, gamma=gamma)
         self.layout = layout
 
     def advance(self, draws: int, thin: int = 1, settle: int = 0) -> None:
@@ -254,7 +272,7 @@ class _Sampler:
         """How many runs, and how many of their iterations, one call of the kernel takes."""
         cells, terms = self.model.design.shape
         # Long sides make the transforms dearer, and many terms the factorisations.
-        sides = sum(self.model.exposure.shape)
+        sides = sum(self.model.shape)
         cost_in_cells = (cells + 20) * (1 + sides / 200 + terms / 20) + terms**3 / 20
         updates = _CELLS_PER_CALL[self.backend] / cost_in_cells
         group = _RUNS_PER_CALL[self.backend]
@@ -290,10 +308,10 @@ class _Sampler:
 
     def learn_quadratic(self) -> None:
         """Fit the block moves' quadratic to a few of the later draws."""
-        count, draws, cells = self.runs.log_rate.shape
+        count, draws, _ = self.runs.log_rate.shape
         some_runs = slice(None, None, math.ceil(count / _TUNING_DRAWS))
         some_draws = slice(draws // 2, None, math.ceil(count * draws / 2 / _TUNING_DRAWS))
-        log_rate = self.runs.log_rate[some_runs, some_draws].reshape(-1, cells)
+        log_rate = self.runs.log_rate[some_runs, some_draws]
         gamma = Scalars.of(self.runs.scalars[some_runs, some_draws]).gamma
-        gamma = gamma.reshape(len(log_rate), -1)
-        self.tuning = tune.fit_quadratic(self.model, self.tuning, log_rate, gamma)
+        exposure = self.runs.exposure[some_runs]
+        self.tuning = tune.fit_quadratic(self.model, self.tuning, exposure, log_rate, gamma)

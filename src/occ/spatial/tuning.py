@@ -19,7 +19,7 @@ _REJECTION_AIMED_AT = 0.25
 
 def untuned(model: CarModel) -> Tuning:
     """Site moves alone, which need to know nothing."""
-    terms = model.design.shape[1]
+    cells, terms = model.design.shape
     zeros = np.zeros(terms + model.order.size)
     return Tuning(
         sweeps=1,
@@ -34,14 +34,14 @@ def untuned(model: CarModel) -> Tuning:
         dense=np.eye(terms),
         diagonal=zeros,
         pull=zeros,
+        expected=np.zeros(cells),
     )
 
 
-def plain_regression(model: CarModel, counts: Vector) -> Vector:
+def plain_regression(model: CarModel, counts: Vector, exposure: Vector) -> Vector:
     """The most probable gamma without the spatial term, inside the limits on beta."""
-    seen = model.exposure >= LEAST_EXPOSURE
-    design, counts = model.design[seen.ravel()], counts[seen.ravel()]
-    exposure = model.exposure[seen]
+    seen = exposure >= LEAST_EXPOSURE
+    design, counts, exposure = model.design[seen], counts[seen], exposure[seen]
     ridge = model.beta_precision * np.eye(design.shape[1])
     # Start from the counts, with a tenth as many again spread by exposure so that none is 0.
     total_exposure = exposure.sum() if seen.any() else 1.0
@@ -56,9 +56,30 @@ def plain_regression(model: CarModel, counts: Vector) -> Vector:
         log_rate += step / max(1, step.max(initial=0) / 2)
         if expected @ step**2 < 1e-4:
             break
+    return _within_the_prior(model, gamma)
+
+
+def follow_exposure(
+    model: CarModel, gamma: Array, counts: Vector, old: Array, new: Matrix
+) -> Matrix:
+    """Each run's gamma, moved so that it expects about the same counts under a new exposure.
+
+    With many planets, a small change of exposure would leave a run far out in the tail.
+    """
+    change = _log_exposure(new) - _log_exposure(old)
+    weighted_design = model.design.T * counts
+    curvature = weighted_design @ model.design + model.beta_precision * np.eye(len(weighted_design))
+    step = np.linalg.solve(curvature, weighted_design @ change.T).T
+    return _within_the_prior(model, gamma - step)
+
+
+def _log_exposure(exposure: Array) -> Array:
+    return np.log(np.maximum(exposure, LEAST_EXPOSURE))
+
+
+def _within_the_prior(model: CarModel, gamma: Array) -> Array:
     limit = 0.99 * model.beta_limit
-    beta = np.clip(model.rotation @ gamma, -limit, limit)
-    inside: Vector = beta @ model.rotation
+    inside: Array = np.clip(gamma @ model.rotation.T, -limit, limit) @ model.rotation
     return inside
 
 
@@ -70,27 +91,32 @@ def fit_proposal(tuning: Tuning, hyper: Array) -> Tuning:
     return tuning._replace(centre=points.mean(axis=0), scale=0.9 * np.linalg.cholesky(covariance))
 
 
-def fit_quadratic(model: CarModel, tuning: Tuning, log_rate: Matrix, gamma: Matrix) -> Tuning:
+def fit_quadratic(
+    model: CarModel, tuning: Tuning, exposure: Matrix, log_rate: Array, gamma: Array
+) -> Tuning:
     """Match a quadratic to the log-likelihood's mean slope and curvature over some draws.
 
     It is a quadratic in the block moves' vector: gamma, and then the amplitudes of the modes.
+    ``exposure`` is (run, cell), and the draws are (run, draw, value).
     """
-    shape, terms = model.exposure.shape, model.design.shape[1]
+    shape, terms = model.shape, model.design.shape[1]
     # A Poisson cell's curvature in its log rate is its expected count.
-    mean_rate = np.exp(np.minimum(log_rate, 300)).mean(axis=0)
-    expected = model.exposure * mean_rate.reshape(shape)
+    mean_rates = np.exp(np.minimum(log_rate, 300)).mean(axis=1)
+    expected = (exposure * mean_rates).mean(axis=0).reshape(shape)
     weighted_design = model.design.T * expected.ravel()
     dense = _dense_curvature(model, expected, weighted_design)
     diagonal = np.concatenate([np.zeros(terms), _amplitudes(model, expected, power=2)])
 
-    mean_gamma = gamma.mean(axis=0)
-    mean_delta = log_rate.mean(axis=0) - model.design @ mean_gamma
+    mean_gamma = gamma.mean(axis=(0, 1))
+    mean_delta = log_rate.mean(axis=(0, 1)) - model.design @ mean_gamma
     centre = np.concatenate([mean_gamma, _amplitudes(model, mean_delta.reshape(shape))])
-    # Carry the slope from the centre back to zero. The kernel adds the counts' part of it.
+    # Carry the slope from the centre back to zero. The kernel adds each run's own part of it.
     pull = diagonal * centre
     pull[: len(dense)] = dense @ centre[: len(dense)]
-    pull -= np.concatenate([weighted_design.sum(axis=1), _amplitudes(model, expected)])
-    return tuning._replace(dense=dense, diagonal=diagonal, pull=pull)
+    # A run with more exposure than these have has its log rates lower by as much.
+    slope = expected * (_log_exposure(exposure).mean(axis=0).reshape(shape) - 1)
+    pull += np.concatenate([slope.ravel() @ model.design, _amplitudes(model, slope)])
+    return tuning._replace(dense=dense, diagonal=diagonal, pull=pull, expected=expected.ravel())
 
 
 def _amplitudes(model: CarModel, field: Array, power: int = 1) -> Array:
@@ -101,7 +127,7 @@ def _amplitudes(model: CarModel, field: Array, power: int = 1) -> Array:
 
 def _dense_curvature(model: CarModel, expected: Matrix, weighted_design: Matrix) -> Matrix:
     """The curvature among gamma and the smoothest modes, which are too alike to take singly."""
-    shape, modes = model.exposure.shape, model.order.size
+    shape, modes = model.shape, model.order.size
     smooth = min(modes, 8 + math.isqrt(modes), _MOST_DENSE_MODES)
     among_terms = weighted_design @ model.design
     terms_by_modes = _amplitudes(model, weighted_design.reshape(-1, *shape))[:, :smooth]
