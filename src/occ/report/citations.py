@@ -21,7 +21,6 @@ _WORKS = {
     "measurement errors": "Foreman-Mackey et al. (2014), ApJ 795, 64",
     "rates in instellation": "Bryson et al. (2021), AJ 161, 36",
     "the habitable zone": "Kopparapu et al. (2014), ApJL 787, L29",
-    "the sampler": "Foreman-Mackey et al. (2013), PASP 125, 306",
 }
 
 
@@ -47,7 +46,6 @@ def citations(analysis: Results) -> list[tuple[str, str]]:
         "measurement errors": "errors" in settings.get("population", {}),
         "rates in instellation": zone,
         "the habitable zone": zone,
-        "the sampler": "population" in settings or bool(analysis.rate_fits),
     }
     works = [(work, use) for use, work in _WORKS.items() if used[use]]
     return [*works, (f"occ {summary['occ_version']}", "this analysis")]

@@ -1,4 +1,4 @@
-"""The sampler of the parametric fits: a tempered start, and a move of our own, under emcee.
+"""The sampler of the parametric fits: a tempered start, and a move of our own.
 
 Read ``ensemble.sample`` first. It calls on the rest:
 

@@ -1,13 +1,13 @@
-"""One step of all the walkers at once, in the form that emcee asks of a move."""
+"""One step of all the walkers at once."""
 
 from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from occ.sampling.mixture import Mixture
-from occ.sampling.target import Target
-from occ.support.types import Mask, Matrix, Vector
+from occ.sampling.target import Logs, Target
+from occ.support.types import Matrix, Vector
 
 _JUMP_SHARE = 0.6
 _REMEMBERED_STEPS = 32
@@ -17,6 +17,14 @@ _RANGE_OF_LENGTHS = 20
 _LONGEST_ON_AN_AXIS = 4.0
 # Over the root of the dimension, this is the best length for a Gaussian target.
 _LONGEST_ON_ALL_AXES = 2.38
+
+
+class State(NamedTuple):
+    """Each walker's point, the target's log density there, and the logs that make that up."""
+
+    points: Matrix
+    log_density: Vector
+    logs: Logs
 
 
 class _Jumps(NamedTuple):
@@ -42,19 +50,18 @@ class MixedMove:
         self._jumps_tried = self._jumps_made = 0
         self._recent: deque[_Jumps] = deque(maxlen=_REMEMBERED_STEPS)
 
-    def propose(self, model: object, state: Any) -> tuple[Any, Mask]:
-        """One Metropolis-Hastings update of emcee's ``state``; also says which walkers moved."""
-        random, points = self._random, state.coords
+    def step(self, state: State) -> None:
+        """One Metropolis-Hastings update of every walker, in place."""
+        random, points = self._random, state.points
         jumping = random.random(len(points)) < _JUMP_SHARE
         jumps = self._mixture.draw(random, int(jumping.sum()))
         proposed = points.copy()
         proposed[jumping] = jumps
         proposed[~jumping] += self._strides(len(points) - len(jumps))
 
-        # Not through `model`, whose wrapper checks each walker's result in a Python loop.
         logs = self.target.logs(proposed)
         log_density = self.target.log_density(logs)
-        log_odds = log_density - state.log_prob
+        log_odds = log_density - state.log_density
         # A stride is as likely as its reverse, but a jump needs Hastings's correction.
         log_jump_density = self._mixture.log_density(jumps)
         log_odds[jumping] += self._mixture.log_density(points[jumping])
@@ -62,13 +69,12 @@ class MixedMove:
         log_uniform = -random.standard_exponential(len(points))
         accepted = log_odds > log_uniform
 
-        state.coords[accepted] = proposed[accepted]
-        state.log_prob[accepted] = log_density[accepted]
-        state.blobs[accepted] = logs[accepted]
+        state.points[accepted] = proposed[accepted]
+        state.log_density[accepted] = log_density[accepted]
+        state.logs[accepted] = logs[accepted]
         self._recent.append(_Jumps(jumps, log_density[jumping] - log_jump_density))
         self._jumps_tried += len(jumps)
         self._jumps_made += int(accepted[jumping].sum())
-        return state, accepted
 
     @property
     def jump_rate(self) -> float:

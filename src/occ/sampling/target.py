@@ -14,7 +14,7 @@ from occ.support.types import Array, Integers, Mask, Matrix, Vector
 LogLikelihood = Callable[[Matrix], Vector]
 
 # Three logarithms for each point: of the start's density, of the ratio posterior / start, and of
-# the likelihood. They are the fields of one array, which emcee carries along as its "blobs".
+# the likelihood. They are the fields of one array, which each walker carries along.
 _LOGS = np.dtype([("start", float), ("ratio", float), ("likelihood", float)])
 Logs = NDArray[Any]
 

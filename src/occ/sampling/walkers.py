@@ -1,10 +1,10 @@
-"""Walks under emcee, and keeps the path."""
+"""Takes many steps of a move, and keeps the path."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from occ.sampling.move import MixedMove
+from occ.sampling.move import MixedMove, State
 from occ.sampling.target import Cloud, Logs
 from occ.support.progress import track
 from occ.support.types import Array
@@ -72,12 +72,11 @@ class Path:
 
 def walk(move: MixedMove, start: Cloud, records: int, thin: int = 1) -> Path:
     """Take ``records x thin`` steps, with a walker from each point of ``start``."""
-    import emcee
-
-    walkers, ndim = start.points.shape
-    sampler = emcee.EnsembleSampler(walkers, ndim, move.target, moves=move, vectorize=True)
-    state = emcee.State(start.points, move.target.log_density(start.logs), blobs=start.logs)
-    steps = sampler.sample(state, iterations=records, thin_by=thin, skip_initial_state_check=True)
-    for _ in track(steps, "Sampling", records):
-        pass
-    return Path(sampler.get_chain(), sampler.get_blobs(), thin)
+    state = State(start.points.copy(), move.target.log_density(start.logs), start.logs.copy())
+    points = np.empty((records, *start.points.shape))
+    logs = np.empty((records, len(start.logs)), start.logs.dtype)
+    for record in track(range(records), "Sampling", records):
+        for _ in range(thin):
+            move.step(state)
+        points[record], logs[record] = state.points, state.logs
+    return Path(points, logs, thin)
