@@ -14,8 +14,8 @@ from occ.support.errors import InputError, choose
 from occ.support.export import csv_text, write_text
 from occ.support.files import PathLike
 from occ.support.types import Array
-from occ.survey.estimates import PERCENTILES, format_summary
-from occ.survey.plotting import COLOURS, plain
+from occ.survey.corner_plots import plot_corner
+from occ.survey.estimates import format_summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -100,8 +100,6 @@ class Posterior(Displayed, Generic[OwnFacts]):
 
     def plot_corner(self, figure: "Figure | None" = None) -> "Figure":
         """Each pair of the scalar parameters, on an empty Figure or on a new one."""
-        from corner import corner
-
         few = [
             str(k) for k, values in self.posterior.items() if values[0, 0].size <= _MOST_IN_CORNER
         ]
@@ -110,21 +108,7 @@ class Posterior(Displayed, Generic[OwnFacts]):
         table = table.loc[:, table.nunique() > 1]
         if table.empty:
             raise InputError("This fit has no scalar parameters to plot.")
-        drawn: Figure = corner(
-            table.to_numpy(),
-            labels=[plain(str(name)) for name in table],
-            range=[0.995] * table.shape[1],
-            quantiles=np.divide(PERCENTILES, 100),
-            levels=(0.68, 0.95),
-            smooth=0.8,
-            color=COLOURS[0],
-            plot_datapoints=False,
-            max_n_ticks=3,
-            labelpad=0.15,
-            quiet=True,
-            fig=figure,
-        )
-        return drawn
+        return plot_corner(table, figure)
 
     @abstractmethod
     def summary(self) -> dict[str, Any]:
