@@ -19,8 +19,8 @@ from occ.support.types import Array, Matrix, Vector
 
 UserFunction = Callable[..., ArrayLike]
 
-# Rates in one chunk of vectors. Under a few milliseconds of work, starting threads gains nothing.
-_COMPILED_CHUNK = 2_000_000
+# Rates in one chunk of vectors. Under a millisecond of work, starting threads gains nothing.
+_COMPILED_CHUNK = 400_000
 _NUMPY_CHUNK = 100_000
 
 
