@@ -29,6 +29,9 @@ def main() -> int:
         signal.signal(signal.SIGINT, interrupt)
         sys.unraisablehook = report_unraisable
     try:
+        from occ.support.startup import suit_a_short_process
+
+        suit_a_short_process()
         from occ import cli
 
         return cli.main()

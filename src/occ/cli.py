@@ -46,15 +46,19 @@ def demo(*, out: Path | None = None, seed: int = DEFAULT_SEED, no_report: NoRepo
     no_report
         Leave out report.html.
     """
-    from occ.analysis.demo import demo
-    from occ.support.display import table_text
-    from occ.workflow import Analysis
+    from occ.report.painter import Painter
 
-    analysis, table = demo(seed)
-    heading, _, remarks = analysis.display()
-    print(f"A simulated survey: {heading}", table_text(table), *remarks, sep="\n")
-    if out is not None:
-        _list(Analysis.of(analysis).write(out, report=not no_report))
+    with Painter(is_wanted=out is not None and not no_report) as painter:
+        from occ.analysis.demo import demo
+        from occ.support.display import table_text
+        from occ.workflow import write
+
+        analysis, table = demo(seed)
+        painter.begin(analysis)
+        heading, _, remarks = analysis.display()
+        print(f"A simulated survey: {heading}", table_text(table), *remarks, sep="\n")
+        if out is not None:
+            _list(write(analysis, out, report=not no_report, drawn=painter.images))
 
 
 @app.command(sort_key=2)
@@ -93,11 +97,15 @@ def run(file: Path, /, *, out: Path = Path("results"), no_report: NoReport = Fal
     no_report
         Leave out report.html.
     """
-    from occ.support.display import table_text
-    from occ.workflow import run
+    from occ.report.painter import Painter
 
-    analysis = run(file)
-    written = analysis.write(out, report=not no_report)
+    with Painter(is_wanted=not no_report) as painter:
+        from occ.support.display import table_text
+        from occ.workflow import run, write
+
+        analysis = run(file)
+        painter.begin(analysis)
+        written = write(analysis, out, report=not no_report, drawn=painter.images)
     for title, table in analysis.sections().items():
         print(title, table_text(table), "", sep="\n")
     print(*(f"- {text}" for text in analysis.notes if text not in analysis.warnings), sep="\n")

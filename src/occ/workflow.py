@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
 
-from occ.analysis.outputs import write_outputs
+from occ.analysis.outputs import file_contents, write_outputs
 from occ.analysis.result import Results
 from occ.analysis.run import run_file
 from occ.analysis.storage import read_netcdf
@@ -30,13 +30,18 @@ class Analysis(Results):
 
     def write(self, folder: PathLike, *, report: bool = True) -> list[Path]:
         """Write summary.json, analysis.nc, the CSV tables and report.html, and list them."""
-        pages = {}
-        if report:
-            # Only the report needs matplotlib, which is slow to import.
-            from occ.report.page import render
+        return write(self, Path(folder), report=report, drawn={})
 
-            pages["report.html"] = render(self)
-        return write_outputs(self, Path(folder), pages)
+
+def write(analysis: Results, folder: Path, *, report: bool, drawn: Mapping[int, str]) -> list[Path]:
+    """``Analysis.write``, with the figures that a ``Painter`` has ``drawn`` in the meantime."""
+    contents = file_contents(analysis)
+    if report:
+        # Only the report needs matplotlib, which is slow to import.
+        from occ.report.page import render
+
+        contents = {"report.html": [render(analysis, drawn).encode()], **contents}
+    return write_outputs(analysis, folder, contents)
 
 
 def run(source: PathLike | Mapping[str, Any]) -> Analysis:

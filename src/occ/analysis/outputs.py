@@ -68,14 +68,18 @@ def _replace_files(folder: Path, contents: dict[str, Pieces], inputs: set[Path])
     write_together({folder / _LISTING: _listing(contents)})
 
 
-def write_outputs(analysis: Results, folder: Path, extra: dict[str, str]) -> list[Path]:
+def file_contents(analysis: Results) -> dict[str, Pieces]:
+    """Each file but the report, by name."""
+    summary = json.dumps(analysis.summary(), indent=1, allow_nan=False) + "\n"
+    texts = _text_files(analysis) | {"summary.json": summary}
+    contents: dict[str, Pieces] = {"analysis.nc": to_netcdf(analysis)}
+    return contents | {name: [text.encode()] for name, text in texts.items()}
+
+
+def write_outputs(analysis: Results, folder: Path, contents: dict[str, Pieces]) -> list[Path]:
     """Replace the folder's earlier results, if any, only once every new file is whole."""
     from filelock import FileLock
 
-    summary = json.dumps(analysis.summary(), indent=1, allow_nan=False) + "\n"
-    texts = _text_files(analysis) | extra | {"summary.json": summary}
-    contents: dict[str, Pieces] = {"analysis.nc": to_netcdf(analysis)}
-    contents |= {name: [text.encode()] for name, text in texts.items()}
     read = [path for each in [analysis, *analysis.variations.values()] for path in each.input_paths]
     inputs = {path.resolve() for path in read if isinstance(path, Path)}
     try:

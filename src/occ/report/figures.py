@@ -1,25 +1,21 @@
-"""Chooses the report's figures, and draws them without touching pyplot's state."""
+"""Chooses the report's figures."""
 
-import base64
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
-from io import BytesIO
 from typing import Any
-
-from matplotlib.figure import Figure
 
 from occ.analysis.result import Results
 from occ.missions.kepler import star_plots
 from occ.missions.kepler.vetting.false_alarms import FalseAlarms
 from occ.population.results import PopulationFit
+from occ.report.images import axes_image, square_image
 from occ.spatial.result import SpatialFit
 from occ.support.progress import track
 from occ.survey.axes import axis
 from occ.survey.cell_fits import CellFit
 from occ.survey.posteriors import Facts, Posterior
 
-_SIZE, _DOTS_PER_INCH = (5.6, 4.2), 130
 _WIDEST_IN_A_COLUMN = 9
 _HEADLINES = ("f0", "f1", "zeta_earth", "eta_earth_conservative", "total")
 _STAR_CAPTIONS = {
@@ -38,23 +34,14 @@ class Panel:
     caption: str
     draw: Callable[[Any], object]
     inches: float | None = None
+    has_long_labels: bool = False
+    part: str = ""
 
     def image(self) -> str:
         """The figure as a PNG in base 64."""
         if self.inches:
-            self.draw(figure := Figure(figsize=(self.inches, self.inches)))
-        else:
-            figure = Figure(figsize=_SIZE, layout="constrained")
-            self.draw(figure.subplots())
-        content = BytesIO()
-        figure.savefig(
-            content,
-            dpi=_DOTS_PER_INCH,
-            format="png",
-            bbox_inches="tight" if self.inches else None,
-            metadata={"Software": None},
-        )
-        return base64.b64encode(content.getvalue()).decode()
+            return square_image(self.draw, self.inches)
+        return axes_image(self.draw, has_long_labels=self.has_long_labels)
 
 
 def _corner(subject: str, fit: Posterior[Facts], parameters: int) -> Panel:
@@ -65,9 +52,8 @@ def _corner(subject: str, fit: Posterior[Facts], parameters: int) -> Panel:
 def _sample(analysis: Results) -> Iterator[Panel]:
     tables = analysis.tables
     if "cuts" in tables:
-        yield Panel(
-            "The stars that each cut leaves.", partial(star_plots.plot_cuts, tables["cuts"])
-        )
+        draw = partial(star_plots.plot_cuts, tables["cuts"])
+        yield Panel("The stars that each cut leaves.", draw, has_long_labels=True)
     for view in star_plots.views(tables["stars"]) if "stars" in tables else ():
         draw = partial(
             star_plots.plot_stars, tables["stars"], show=view, parent=tables.get("parent_stars")
@@ -92,9 +78,8 @@ def _rates(analysis: Results) -> Iterator[Panel]:
     captions = {"reliability": "The effect of reliability", "variations": "The variations"}
     for show in (show for show, applies in shows.items() if applies):
         for name in headlines:
-            yield Panel(
-                f"{captions[show]}: {name}.", partial(analysis.plot, show=show, quantity=name)
-            )
+            draw = partial(analysis.plot, show=show, quantity=name)
+            yield Panel(f"{captions[show]}: {name}.", draw, has_long_labels=show == "variations")
     for estimator in analysis.fits:
         fit = analysis.fit(estimator)
         if isinstance(fit, PopulationFit) and not fit.facts.upper_limit:
@@ -121,13 +106,23 @@ def _vetting(analysis: Results) -> Iterator[Panel]:
         yield _corner(fit.facts.quantity, fit, len(fit.posterior.data_vars))
 
 
-def draw_all(analysis: Results) -> dict[str, list[tuple[str, str, bool]]]:
-    """Each part's captions and images, and whether each needs the page's whole width."""
-    parts = {"sample": _sample, "rates": _rates, "vetting": _vetting}
-    panels = [(name, panel) for name, choose in parts.items() for panel in choose(analysis)]
-    figures: dict[str, list[tuple[str, str, bool]]] = {name: [] for name in parts}
-    for name, panel in track(panels, "Figures", len(panels)):
-        figures[name].append(
-            (panel.caption, panel.image(), (panel.inches or 0) > _WIDEST_IN_A_COLUMN)
-        )
+_PARTS = {"sample": _sample, "rates": _rates, "vetting": _vetting}
+
+
+def panels(analysis: Results) -> list[Panel]:
+    """Every figure, in order, marked with its part of the page."""
+    return [replace(each, part=part) for part, found in _PARTS.items() for each in found(analysis)]
+
+
+def draw_all(analysis: Results, drawn: Mapping[int, str]) -> dict[str, list[tuple[str, str, bool]]]:
+    """Each part's captions and images, and whether each needs the page's whole width.
+
+    ``drawn`` has any images that were made elsewhere, by their place among the ``panels``.
+    """
+    figures: dict[str, list[tuple[str, str, bool]]] = {part: [] for part in _PARTS}
+    wanted = panels(analysis)
+    for place, panel in enumerate(track(wanted, "Figures", len(wanted))):
+        image = drawn.get(place) or panel.image()
+        is_wide = (panel.inches or 0) > _WIDEST_IN_A_COLUMN
+        figures[panel.part].append((panel.caption, image, is_wide))
     return figures

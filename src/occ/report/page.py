@@ -1,7 +1,7 @@
 """Fills the report's template. Everything that reaches it is escaped, so users' text stays text."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -62,8 +62,8 @@ def _changes(settings: dict[str, str], other: dict[str, Any]) -> str:
     return "; ".join(f"{key} = {theirs.get(key, 'none')}" for key in keys)
 
 
-def render(analysis: Results) -> str:
-    """The report, as one HTML page that needs no other file."""
+def render(analysis: Results, drawn: Mapping[int, str]) -> str:
+    """The report, as one HTML page that needs no other file. See ``draw_all`` for ``drawn``."""
     summary = analysis.summary()
     heading, table, _ = analysis.display()
     first = next(iter(analysis.fits))
@@ -87,7 +87,7 @@ def render(analysis: Results) -> str:
         warnings=analysis.warnings,
         cuts=sections.pop("The stellar sample", None),
         sections=sections,
-        figures=draw_all(analysis),
+        figures=draw_all(analysis, drawn),
         convergence=_convergence(analysis, summary),
         extrapolated=list(dict.fromkeys(analysis.table().query("extrapolated")["quantity"])),
         settings=settings,
