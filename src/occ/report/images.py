@@ -28,7 +28,7 @@ def axes_image(draw: Callable[[Axes], object], *, has_long_labels: bool = False)
         figure = Figure(tuple(_PICTURE), _DOTS_PER_INCH, layout="constrained")
         draw(figure.subplots())
         return _encoded(_picture(figure))
-    figure = Figure(tuple(_SHEET), _DOTS_PER_INCH, layout="none")
+    figure = _without_layout(*_SHEET)
     right, top = (1 + _AXES / _SHEET) / 2
     figure.subplots_adjust(left=1 - right, right=right, bottom=1 - top, top=top)
     draw(figure.subplots())
@@ -37,8 +37,15 @@ def axes_image(draw: Callable[[Axes], object], *, has_long_labels: bool = False)
 
 def square_image(draw: Callable[[Figure], object], inches: float) -> str:
     """What ``draw`` puts on a whole square Figure, as a PNG in base 64."""
-    draw(figure := Figure((inches, inches), _DOTS_PER_INCH, layout="none"))
+    draw(figure := _without_layout(inches, inches))
     return _encoded(_picture(figure))
+
+
+def _without_layout(width: float, height: float) -> Figure:
+    figure = Figure((width, height), _DOTS_PER_INCH)
+    # The user's matplotlibrc may have asked for one.
+    figure.set_layout_engine("none")
+    return figure
 
 
 def _picture(figure: Figure) -> Image.Image:

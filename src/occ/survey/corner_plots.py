@@ -44,7 +44,7 @@ def plot_corner(draws: pd.DataFrame, figure: "Figure | None") -> "Figure":
     names, columns = [plain(str(name)) for name in draws], draws.to_numpy().T
     edges = [_bin_edges(values) for values in columns]
     # Axes and ticks are slow to make, so there are none above the diagonal or between panels.
-    for row, column in zip(*np.tril_indices(count), strict=True):
+    for row, column in np.transpose(np.tril_indices(count)).tolist():
         ax = figure.add_subplot(places[row, column])
         if row == column:
             _histogram(ax, columns[row], edges[row])
