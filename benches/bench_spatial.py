@@ -15,9 +15,11 @@ from occ.sampling.convergence import ess
 
 from .spatial_peers import Setting, numpyro_draws, nutpie_draws
 
-# Every sampler keeps as many draws, and pays for its own warm-up. Each peer has the best of the
-# settings that were tried for it.
+# Every sampler pays for its own warm-up. Each peer has the best of the settings that were tried for
+# it. On 40 x 40 we keep our default draws, while the peers spread their warm-up over more.
 DRAWS = {"6x4": 5000, "40x40": 2500}
+OUR_OPTIONS = {"6x4": {"draws": 5000}, "40x40": {}}
+TARGETS = {"6x4": 10, "40x40": 15}
 PEERS = {
     "6x4": {
         "nutpie": (nutpie_draws, Setting("partly centred", dense=True, warmup=500)),
@@ -90,7 +92,7 @@ def test_against_nuts(shared, record, grid):
     for name in "nutpie", "numpyro":
         pytest.importorskip(name)
     arrays = problem(shared, grid)
-    ours, fit = our_speed(*arrays, draws=DRAWS[grid])
+    ours, fit = our_speed(*arrays, seeds=9, **OUR_OPTIONS[grid])
     record(f"Spatial {grid}, occ: least ESS per CPU second", ours, "/s")
     sigma2, speeds = fit.draws("sigma2"), []
     for name, (sample, setting) in PEERS[grid].items():
@@ -99,7 +101,8 @@ def test_against_nuts(shared, record, grid):
         assert np.mean(draws["sigma"] ** 2) == pytest.approx(sigma2.mean(), abs=sigma2.std() / 5)
         speeds.append(least_ess(draws.values()) / seconds)
         record(f"Spatial {grid}, {name}: least ESS per CPU second", speeds[-1], "/s")
-    record(f"Spatial {grid}: speed over the better NUTS", ours / max(speeds), "x", at_least=10)
+    ratio = ours / max(speeds)
+    record(f"Spatial {grid}: speed over the better NUTS", ratio, "x", at_least=TARGETS[grid])
 
 
 def test_the_papers_run(shared, benchmark, record):

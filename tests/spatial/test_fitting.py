@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 import occ
+from occ.sampling.convergence import ess
 from occ.spatial import sampler
 from occ.spatial.mixing import autocorrelation_time
 from occ.support.notes import collect_notes
@@ -143,6 +144,21 @@ def test_a_fit_that_cannot_mix_says_so(monkeypatch):
     assert not fit.summary()["converged"]
     assert "not converged" in fit.warnings[0]
     assert notes == fit.warnings
+
+
+def test_reflections_that_only_swing_are_given_a_whitened_move(monkeypatch):
+    """With no data, sigma's mirror never moves: its mean mixes at once, and its spread never."""
+
+    def insist(self):
+        self.tuning = self.tuning._replace(whitened_moves=0, reflections=1)
+
+    monkeypatch.setattr(sampler._Sampler, "choose_hyper_moves", insist)
+    priors = occ.SpatialPriors(beta_sd=1, sigma2_shape=30, sigma2_scale=10)
+    fit = occ.fit_spatial(np.zeros((30, 30)), 0, priors=priors)
+    assert fit.facts.converged
+    distances = np.abs(np.log(3 * fit.posterior["sigma2"]))
+    assert ess(distances) > 500
+    assert stats.kstest(fit.draws("sigma2")[::10], stats.invgamma(30, scale=10).cdf).pvalue > 1e-3
 
 
 def test_the_quick_check_sees_one_slow_parameter_among_thousands():

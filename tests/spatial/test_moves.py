@@ -72,6 +72,8 @@ class Joint:
             **dict.fromkeys(MOVES, 0),
             scale=np.array([[0.6, 0], [0.3, 1.5]]),
             sigma_variance=0.05,
+            logit_median=-0.1,
+            logit_bend=0.15,
             angle=0.5,
         )
 
@@ -132,6 +134,22 @@ def test_a_missing_hastings_ratio_is_caught(monkeypatch):
     propose = twin._Sampler.propose
     monkeypatch.setattr(twin._Sampler, "propose", lambda *given: (propose(*given)[0], 0))
     assert drift("whitened_moves", "normal", "numpy") > LARGEST_Z
+
+
+def test_a_missing_jacobian_of_the_bent_mirror_is_caught(monkeypatch):
+    mirror = twin._Sampler.mirror
+    monkeypatch.setattr(twin._Sampler, "mirror", lambda *given: (mirror(*given)[0], 0))
+    assert drift("reflections", "normal", "numpy") > LARGEST_Z
+
+
+def test_the_mirror_swaps_the_quantiles_of_a_skewed_logit():
+    random = np.random.default_rng(0)
+    log_sigma, rest = random.normal(-1, 0.1, 20_000), -np.log(random.gamma(3, size=20_000))
+    hyper = np.column_stack([log_sigma, rest - 3 * (log_sigma + 1)])
+    tuning = tune.fit_proposal(Joint((2, 2), PRIORS["normal"], 1).tuning, hyper)
+    tuning = tune.fit_logit_mirror(tuning, hyper)
+    low, high = np.percentile(rest, [5, 95]) - tuning.logit_median
+    assert -high / (1 + tuning.logit_bend * high) == pytest.approx(low, rel=0.03)
 
 
 @pytest.mark.parametrize("priors", PRIORS)

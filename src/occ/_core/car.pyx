@@ -41,6 +41,7 @@ cdef void describe(Sampler* s, _Memory memory, model, tuning):
     s.modes, s.dense = len(model.order), len(tuning.dense)
     s.size = s.terms + s.modes
     s.design = memory.numbers(model.design)
+    s.transposed_design = memory.numbers(model.design.T)
     s.rotation = memory.numbers(model.rotation)
     s.gram = memory.numbers(model.gram)
     s.cross = memory.numbers(model.cross)
@@ -51,6 +52,7 @@ cdef void describe(Sampler* s, _Memory memory, model, tuning):
     s.beta_precision, s.beta_limit = model.beta_precision, model.beta_limit
     s.sigma_prior = model.sigma_prior
     s.angle, s.sigma_variance = tuning.angle, tuning.sigma_variance
+    s.logit_median, s.logit_bend = tuning.logit_median, tuning.logit_bend
     s.centre = memory.numbers(tuning.centre)
     s.scale = memory.numbers(tuning.scale)
     s.curvature = memory.numbers(tuning.dense)
@@ -60,19 +62,23 @@ cdef void describe(Sampler* s, _Memory memory, model, tuning):
 
 cdef void allocate(Sampler* s, _Memory memory):
     cdef Py_ssize_t k
-    cdef lanes** arrays[21]
+    cdef lanes** arrays[22]
     arrays[:] = [
-        &s.counts, &s.guess, &s.design_counts, &s.pull, &s.now.gamma, &s.now.delta,
-        &s.now.expected, &s.trial.gamma, &s.trial.delta, &s.trial.expected, &s.inverse_root,
-        &s.shift, &s.vector, &s.white, &s.moved, &s.momentum, &s.force, &s.spare, &s.transposed,
-        &s.folded, &s.exposure,
+        &s.counts, &s.exposure, &s.guess, &s.design_counts, &s.pull, &s.now.gamma, &s.now.delta,
+        &s.now.expected, &s.trial.gamma, &s.trial.delta, &s.trial.expected, &s.vector, &s.white,
+        &s.moved, &s.momentum, &s.force, &s.spare, &s.transposed, &s.folded,
+        &s.gaussian.inverse_root, &s.anchors[0].inverse_root, &s.anchors[1].inverse_root,
     ]
     # An odd length keeps the arrays from competing for the same places in the cache.
     cdef Py_ssize_t length = (s.cells + 2 * s.terms + 2) | 1
-    cdef lanes* block = memory.zeros(21 * length)
-    for k in range(21):
+    cdef lanes* block = memory.zeros(22 * length)
+    for k in range(22):
         arrays[k][0] = block + k * length
-    s.factor = memory.zeros((s.dense + SPARE_ROWS) * s.dense)
+    cdef Whitening* whitenings[3]
+    whitenings[:] = [&s.gaussian, &s.anchors[0], &s.anchors[1]]
+    for k in range(3):
+        whitenings[k].factor = memory.zeros((s.dense + SPARE_ROWS) * s.dense)
+        whitenings[k].shift = memory.zeros(s.dense)
 
 
 cdef inline void load(
@@ -116,7 +122,7 @@ cdef lanes log_posterior(Sampler* s) noexcept nogil:
     cdef lanes total = log_likelihood(s, &s.now) + beta_correction(s, s.now.gamma)
     total -= 0.5 * s.beta_precision * dot(s.now.gamma, s.now.gamma, s.terms)
     if s.modes:
-        field_sums(s, s.moved)
+        field_sums(s, s.moved, s.force)
         total += field_density(s, h, s.moved)
         total -= 2.0 * (h.log_sigma + log(h.phi / splat(s.phi_max))) - h.logit
     return total
@@ -125,8 +131,9 @@ cdef lanes log_posterior(Sampler* s) noexcept nogil:
 cdef void gather_draw(Sampler* s) noexcept nogil:
     """Put the log rates in `spare`, and the scalars in `vector`."""
     cdef Py_ssize_t i
+    trend(s, s.now.gamma, s.spare)
     for i in range(s.cells):
-        s.spare[i] = trend(s, s.now.gamma, i) + s.now.delta[i]
+        s.spare[i] += s.now.delta[i]
     memcpy(s.vector, s.now.gamma, s.terms * sizeof(lanes))
     s.vector[s.terms] = s.hyper.log_sigma
     s.vector[s.terms + 1] = s.hyper.logit
@@ -169,6 +176,8 @@ def advance(model, tuning, runs, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t t
             load(<lanes*>&s.hyper, &hyper[first, 0], 2, used)
             load(s.tallies, &tallies[first, 0], 3, used)
             prepare(&s, pull)
+            if reflections:
+                place_anchors(&s)
             for iteration in range(start, stop):
                 s.position = <uint64_t>iteration << 24
                 for _ in range(sweeps):

@@ -47,15 +47,17 @@ cdef inline void solve_upper(const lanes* factor, Py_ssize_t size, lanes* x) noe
             x[k] -= factor[i * size + k] * solved
 
 
-cdef inline lanes log_product(const lanes* x, Py_ssize_t size, Py_ssize_t step) noexcept nogil:
-    """The sum of the logs of every `step`-th value, with one log for each eight."""
-    cdef Py_ssize_t i
-    cdef lanes total = splat(0), product = splat(1)
-    for i in range(size):
-        product *= x[i * step]
-        if i & 7 == 7 or i == size - 1:
-            total += log(product)
-            product = splat(1)
+cdef inline lanes log_product(
+    const lanes* x, Py_ssize_t size, Py_ssize_t step, Py_ssize_t group
+) noexcept nogil:
+    """The sum of the logs of every `step`-th value. The product of a `group` must not overflow."""
+    cdef Py_ssize_t block, i
+    cdef lanes product, total = splat(0)
+    for block in range((size + group - 1) // group):
+        product = splat(1)
+        for i in range(block * group, min((block + 1) * group, size)):
+            product *= x[i * step]
+        total += log(product)
     return total
 
 
@@ -65,6 +67,24 @@ cdef inline lanes dot(const lanes* a, const lanes* b, Py_ssize_t size) noexcept 
     for i in range(size):
         total += a[i] * b[i]
     return total
+
+
+cdef void multiply(
+    const double* matrix, Py_ssize_t rows, Py_ssize_t columns, const lanes* x, lanes* out
+) noexcept nogil:
+    """A plain matrix times a vector. Four rows at a time keep the processor's adders busy."""
+    cdef Py_ssize_t block, i, k
+    cdef lanes[4] sums
+    cdef const double* row[4]
+    for block in range((rows + 3) // 4):
+        for i in range(4):
+            row[i] = matrix + min(4 * block + i, rows - 1) * columns
+            sums[i] = splat(0)
+        for k in range(columns):
+            for i in range(4):
+                sums[i] += row[i][k] * x[k]
+        for i in range(4):
+            out[min(4 * block + i, rows - 1)] = sums[i]
 
 
 def _folded(sines):

@@ -17,17 +17,6 @@ cdef void to_modes(Sampler* s, const lanes* field, lanes* vector) noexcept nogil
         vector[s.terms + k] = s.spare[s.order[k]]
 
 
-cdef void to_terms(const Sampler* s, const lanes* field, lanes* vector) noexcept nogil:
-    """Sum the field against each column of the design."""
-    cdef Py_ssize_t i, k
-    cdef lanes total
-    for k in range(s.terms):
-        total = splat(0)
-        for i in range(s.cells):
-            total += s.design[i * s.terms + k] * field[i]
-        vector[k] = total
-
-
 cdef void project(Sampler* s, const lanes* field, lanes* vector) noexcept nogil:
     """Turn a gradient by cell into one by entry of the vector."""
     to_terms(s, field, vector)
@@ -40,50 +29,51 @@ cdef inline lanes prior_precision(const Sampler* s, const Hyper* h, Py_ssize_t k
     return h.precision * (1.0 - h.phi * s.eigenvalues[k - s.terms])
 
 
-cdef lanes factorise(Sampler* s, const Hyper* h) noexcept nogil:
-    """Set up the whitening. Returns the part of the log density that only `h` decides."""
+cdef void factorise(Sampler* s, const Hyper* h, Whitening* g) noexcept nogil:
+    """Set up the whitening for these hyperparameters."""
     cdef Py_ssize_t j, k, n = s.dense
     cdef lanes prior
     for j in range(n):
         for k in range(j + 1):
-            s.factor[j * n + k] = splat(s.curvature[j * n + k])
-        s.factor[j * n + j] += prior_precision(s, h, j)
-        s.shift[j] = s.pull[j]
-    cholesky(s.factor, n)
-    solve_lower(s.factor, n, s.shift)
+            g.factor[j * n + k] = splat(s.curvature[j * n + k])
+        g.factor[j * n + j] += prior_precision(s, h, j)
+        g.shift[j] = s.pull[j]
+    cholesky(g.factor, n)
+    solve_lower(g.factor, n, g.shift)
     for k in range(n):
-        s.spare[k] = prior_precision(s, h, k) * s.factor[k * n + k] * s.factor[k * n + k]
+        s.spare[k] = prior_precision(s, h, k) * g.factor[k * n + k] * g.factor[k * n + k]
     for k in range(n, s.size):
         prior = prior_precision(s, h, k)
-        s.inverse_root[k] = splat(1) / sqrt(prior + s.diagonal[k])
-        s.spare[k] = prior * s.inverse_root[k] * s.inverse_root[k]
-    return h.log_prior + 0.5 * log_product(s.spare, s.size, 1)
+        g.inverse_root[k] = splat(1) / sqrt(prior + s.diagonal[k])
+        s.spare[k] = prior * g.inverse_root[k] * g.inverse_root[k]
+    g.normalisation = h.log_prior + 0.5 * log_product(s.spare, s.size, 1, 8)
+    g.hyper = h[0]
 
 
-cdef void whiten(Sampler* s) noexcept nogil:
+cdef void whiten(Sampler* s, const Whitening* g) noexcept nogil:
     """Set `vector` and `white` from the present point."""
     cdef Py_ssize_t j, k, n = s.dense
     memcpy(s.vector, s.now.gamma, s.terms * sizeof(lanes))
     to_modes(s, s.now.delta, s.vector)
     for j in range(n):
-        s.white[j] = s.vector[j] / s.factor[j * n + j] - s.shift[j]
+        s.white[j] = s.vector[j] / g.factor[j * n + j] - g.shift[j]
         for k in range(j):
-            s.white[k] += s.factor[j * n + k] * s.vector[j]
+            s.white[k] += g.factor[j * n + k] * s.vector[j]
     for k in range(n, s.size):
-        s.white[k] = s.vector[k] / s.inverse_root[k] - s.pull[k] * s.inverse_root[k]
+        s.white[k] = s.vector[k] / g.inverse_root[k] - s.pull[k] * g.inverse_root[k]
 
 
-cdef void colour(Sampler* s, const lanes* white) noexcept nogil:
+cdef void colour(Sampler* s, const Whitening* g, const lanes* white) noexcept nogil:
     """Set `vector` and the trial point from whitened values."""
     cdef Py_ssize_t k
     for k in range(s.dense):
-        s.vector[k] = white[k] + s.shift[k]
-    solve_upper(s.factor, s.dense, s.vector)
-    for k in range(s.dense, s.size):
-        s.vector[k] = (white[k] + s.pull[k] * s.inverse_root[k]) * s.inverse_root[k]
+        s.vector[k] = white[k] + g.shift[k]
+    solve_upper(g.factor, s.dense, s.vector)
     memcpy(s.trial.gamma, s.vector, s.terms * sizeof(lanes))
-    for k in range(s.modes):
-        s.trial.delta[s.order[k]] = s.vector[s.terms + k]
+    for k in range(s.terms, s.size):
+        if k >= s.dense:
+            s.vector[k] = (white[k] + s.pull[k] * g.inverse_root[k]) * g.inverse_root[k]
+        s.trial.delta[s.order[k - s.terms]] = s.vector[k]
     if s.modes:
         transform(s, s.trial.delta, s.trial.delta)
     predict(s, &s.trial)
@@ -101,17 +91,18 @@ cdef lanes point_density(const Sampler* s, const Hyper* h, const Point* point) n
 cdef void kick(Sampler* s, const Point* point, lanes time) noexcept nogil:
     """Apply the force that the Gaussian leaves out."""
     cdef Py_ssize_t k
+    cdef const Whitening* g = &s.gaussian
     for k in range(s.cells):
         s.spare[k] = s.counts[k] - point.expected[k]
     project(s, s.spare, s.force)
     for k in range(s.dense):
         s.force[k] -= prior_precision(s, &s.hyper, k) * s.vector[k]
-    solve_lower(s.factor, s.dense, s.force)
+    solve_lower(g.factor, s.dense, s.force)
     for k in range(s.dense):
         s.momentum[k] += time * (s.force[k] + s.moved[k])
     for k in range(s.dense, s.size):
         s.momentum[k] += time * (
-            (s.force[k] - prior_precision(s, &s.hyper, k) * s.vector[k]) * s.inverse_root[k]
+            (s.force[k] - prior_precision(s, &s.hyper, k) * s.vector[k]) * g.inverse_root[k]
             + s.moved[k]
         )
 
@@ -141,7 +132,7 @@ cdef lanes hamiltonian_move(Sampler* s, int leapfrogs, lanes density) noexcept n
             position = s.moved[k]
             s.moved[k] = cosine * position + sine * s.momentum[k]
             s.momentum[k] = cosine * s.momentum[k] - sine * position
-        colour(s, s.moved)
+        colour(s, &s.gaussian, s.moved)
     proposed = point_density(s, &s.hyper, &s.trial)
     kick(s, &s.trial, 0.5 * angle)
     cdef lanes verdict = margin(s, proposed - 0.5 * dot(s.momentum, s.momentum, s.size) - start)
@@ -151,17 +142,17 @@ cdef lanes hamiltonian_move(Sampler* s, int leapfrogs, lanes density) noexcept n
     return if_less(splat(0), verdict, proposed, density)
 
 
-cdef inline lanes try_hyper(Sampler* s, const Hyper* h) noexcept nogil:
-    """The log density of these hyperparameters at the present whitened values."""
-    cdef lanes normalisation = factorise(s, h)
-    colour(s, s.white)
-    return normalisation + point_density(s, h, &s.trial)
+cdef inline lanes density_under(Sampler* s, const Whitening* g) noexcept nogil:
+    """The log density of its hyperparameters, at the present whitened values."""
+    colour(s, g, s.white)
+    return g.normalisation + point_density(s, &g.hyper, &s.trial)
 
 
 cdef inline lanes test_hyper(
     Sampler* s, const Hyper* new, lanes hastings, lanes* density
 ) noexcept nogil:
-    cdef lanes proposed = try_hyper(s, new)
+    factorise(s, new, &s.gaussian)
+    cdef lanes proposed = density_under(s, &s.gaussian)
     cdef lanes verdict = margin(s, proposed - density[0] + hastings)
     keep_trial(s, verdict)
     keep_hyper(verdict, new, &s.hyper)
@@ -169,23 +160,38 @@ cdef inline lanes test_hyper(
     return verdict
 
 
-cdef void reflect_sigma(Sampler* s, lanes* density) noexcept nogil:
-    """Overrelax: mirror log sigma in its conditional mean, as estimated from two fixed values.
+cdef void place_anchors(Sampler* s) noexcept nogil:
+    cdef Py_ssize_t side
+    cdef Hyper h
+    for side in range(2):
+        h.log_sigma = splat(s.centre[0] + (2 * side - 1) * s.scale[0])
+        h.logit = splat(s.centre[1] + (2 * side - 1) * s.scale[2])
+        complete(s, &h)
+        factorise(s, &h, &s.anchors[side])
+
+
+cdef inline lanes median_logit(const Sampler* s, lanes log_sigma) noexcept nogil:
+    return s.logit_median + s.scale[2] / s.scale[0] * (log_sigma - s.centre[0])
+
+
+cdef void reflect(Sampler* s, lanes* density) noexcept nogil:
+    """Overrelax: mirror the hyperparameters in their conditional means.
 
     Uneven exposure ties sigma to the whitened values, so that even exact draws would mix slowly.
+    Its mean is estimated from the density at two anchors. The logit follows sigma, and is skewed,
+    so its mirror is tilted and bent.
     """
-    cdef Py_ssize_t side
-    cdef Hyper new = s.hyper
-    cdef lanes slope = splat(0)
-    for side in range(-1, 2, 2):
-        new.log_sigma = splat(s.centre[0] + side * s.scale[0])
-        complete(s, &new)
-        slope += side / (2 * s.scale[0]) * try_hyper(s, &new)
+    cdef Hyper new
+    cdef lanes below = density_under(s, &s.anchors[0]), above = density_under(s, &s.anchors[1])
     # Next to a limit on beta the slope may be infinite, or undefined.
-    slope = clamp(slope, 10 / s.scale[0])
+    cdef lanes slope = clamp(0.5 * (above - below), 10) / splat(s.scale[0])
     new.log_sigma = 2.0 * (s.centre[0] + s.sigma_variance * slope) - s.hyper.log_sigma
+    cdef lanes distance = s.hyper.logit - median_logit(s, s.hyper.log_sigma)
+    cdef lanes shrinkage = 1.0 + s.logit_bend * distance
+    new.logit = median_logit(s, new.log_sigma) - distance / shrinkage
+    cdef lanes log_jacobian = -log(shrinkage * shrinkage)
     complete(s, &new)
-    s.tallies[1] += indicator(test_hyper(s, &new, splat(0), density))
+    s.tallies[1] += indicator(test_hyper(s, &new, log_jacobian, density))
     s.tallies[2] += slope * slope
 
 
@@ -195,14 +201,15 @@ cdef void block_moves(
     """One Hamiltonian move, then moves of the hyperparameters at fixed whitened values."""
     cdef Py_ssize_t _
     cdef Hyper new
-    cdef lanes hastings, normalisation = factorise(s, &s.hyper)
-    whiten(s)
+    cdef lanes hastings
+    factorise(s, &s.hyper, &s.gaussian)
+    whiten(s, &s.gaussian)
     cdef lanes density = point_density(s, &s.hyper, &s.now)
     if leapfrogs:
         density = hamiltonian_move(s, leapfrogs, density)
-    density += normalisation
+    density += s.gaussian.normalisation
     for _ in range(whitened_moves):
         hastings = propose(s, &s.hyper, &new, 0.75, s.scale[0])
         test_hyper(s, &new, hastings, &density)
     for _ in range(reflections):
-        reflect_sigma(s, &density)
+        reflect(s, &density)

@@ -43,6 +43,10 @@ class Tuning(NamedTuple):
     reflections: int  # 0 or 1, since a second would undo the first
     angle: float  # of one leapfrog
     sigma_variance: float  # of log sigma, given the whitened values
+    # The logit's mirror takes a distance d from its median to -d / (1 + bend x d). This is the
+    # median at the centre; elsewhere it follows log sigma as the proposals do.
+    logit_median: float
+    logit_bend: float
     # The hyperparameters' proposals: a centre, and a lower-triangular scale.
     centre: Floats
     scale: Floats

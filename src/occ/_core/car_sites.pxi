@@ -18,7 +18,6 @@ cdef struct Site:
 cdef inline void guess_mode(const Sampler* s, Site* site) noexcept nogil:
     """The guess ignores the present value, so that no chain can stick far from the mode."""
     cdef lanes count = s.counts[site.cell], precision = s.hyper.precision
-    site.origin = trend(s, s.now.gamma, site.cell) + site.around
     site.centre = least(
         (count + 0.5) * (s.guess[site.cell] - site.origin) / (count + 0.5 + precision),
         count / precision,
@@ -76,12 +75,16 @@ cdef void sweep(Sampler* s) noexcept nogil:
     """Update the black squares and then the white: those of one colour are independent."""
     cdef Py_ssize_t colour, row, column, waiting
     cdef Site[SITE_BATCH] sites
+    cdef Site* site
+    trend(s, s.now.gamma, s.spare)
     for colour in range(2):
         waiting = 0
         for row in range(s.rows):
             for column in range((row + colour) % 2, s.columns, 2):
-                sites[waiting].cell = row * s.columns + column
-                sites[waiting].around = s.hyper.phi * neighbours(s, row, column)
+                site = &sites[waiting]
+                site.cell = row * s.columns + column
+                site.around = s.hyper.phi * neighbours(s, row, column)
+                site.origin = s.spare[site.cell] + site.around
                 waiting += 1
                 if waiting == SITE_BATCH:
                     update_sites(s, sites, waiting)
@@ -90,54 +93,46 @@ cdef void sweep(Sampler* s) noexcept nogil:
     s.position += 2 * s.cells
 
 
-cdef void field_sums(const Sampler* s, lanes* sums) noexcept nogil:
-    """delta' delta and delta' C delta, then the same pair with each column of the design."""
-    cdef Py_ssize_t row, column, i, k
-    cdef lanes value, around
-    for k in range(2 * s.terms + 2):
-        sums[k] = splat(0)
+cdef void field_sums(const Sampler* s, lanes* sums, lanes* around) noexcept nogil:
+    """Put C delta in `around`, and delta' delta and delta' C delta in `sums`."""
+    cdef Py_ssize_t row, column
     for row in range(s.rows):
         for column in range(s.columns):
-            i = row * s.columns + column
-            value = s.now.delta[i]
-            around = neighbours(s, row, column)
-            sums[0] += value * value
-            sums[1] += value * around
-            for k in range(s.terms):
-                sums[2 * k + 2] += s.design[i * s.terms + k] * value
-                sums[2 * k + 3] += s.design[i * s.terms + k] * around
+            around[row * s.columns + column] = neighbours(s, row, column)
+    sums[0] = dot(s.now.delta, s.now.delta, s.cells)
+    sums[1] = dot(s.now.delta, around, s.cells)
 
 
 cdef inline lanes field_density(Sampler* s, const Hyper* h, const lanes* sums) noexcept nogil:
     """The log prior of the field and the hyperparameters."""
     cdef Py_ssize_t k, pairs = s.modes // 2
-    # The eigenvalues come in pairs of opposite sign.
+    # The eigenvalues come in pairs of opposite sign. The logit's limit keeps these above 1e-11.
     for k in range(pairs):
         s.transposed[k] = 1.0 - (h.phi * h.phi) * (s.eigenvalues[k] * s.eigenvalues[k])
     return h.log_prior - <double>s.modes * h.log_sigma + 0.5 * (
-        log_product(s.transposed, pairs, 1) - h.precision * (sums[0] - h.phi * sums[1])
+        log_product(s.transposed, pairs, 1, 24) - h.precision * (sums[0] - h.phi * sums[1])
     )
 
 
 cdef lanes collapsed_density(Sampler* s, const Hyper* h, const lanes* sums) noexcept nogil:
     """The hyperparameters' log density given the log rates, with gamma integrated out.
 
-    Leaves the Gaussian of the change in gamma in `factor` and `shift`.
+    After the `field_sums`, `sums` has design' delta and then design' C delta.
+    Leaves the Gaussian of the change in gamma in the factor and shift of `gaussian`.
     """
     cdef Py_ssize_t j, k, n = s.terms
+    cdef lanes* factor = s.gaussian.factor
+    cdef lanes* shift = s.gaussian.shift
+    cdef const lanes* own = sums + 2
+    cdef const lanes* crossed = own + n
     for j in range(n):
         for k in range(j + 1):
-            s.factor[j * n + k] = h.precision * (s.gram[j * n + k] - h.phi * s.cross[j * n + k])
-        s.factor[j * n + j] += s.beta_precision
-        s.shift[j] = (
-            h.precision * (sums[2 * j + 2] - h.phi * sums[2 * j + 3])
-            - s.beta_precision * s.now.gamma[j]
-        )
-    cholesky(s.factor, n)
-    solve_lower(s.factor, n, s.shift)
-    return field_density(s, h, sums) + 0.5 * dot(s.shift, s.shift, n) + log_product(
-        s.factor, n, n + 1
-    )
+            factor[j * n + k] = h.precision * (s.gram[j * n + k] - h.phi * s.cross[j * n + k])
+        factor[j * n + j] += s.beta_precision
+        shift[j] = h.precision * (own[j] - h.phi * crossed[j]) - s.beta_precision * s.now.gamma[j]
+    cholesky(factor, n)
+    solve_lower(factor, n, shift)
+    return field_density(s, h, sums) + 0.5 * dot(shift, shift, n) + log_product(factor, n, n + 1, 8)
 
 
 cdef void centred_moves(Sampler* s, int moves) noexcept nogil:
@@ -147,7 +142,9 @@ cdef void centred_moves(Sampler* s, int moves) noexcept nogil:
     cdef lanes* sums = s.moved
     cdef lanes* change = s.momentum
     cdef lanes hastings, proposed, verdict
-    field_sums(s, sums)
+    field_sums(s, sums, s.force)
+    to_terms(s, s.now.delta, sums + 2)
+    to_terms(s, s.force, sums + 2 + s.terms)
     cdef lanes density = collapsed_density(s, &h, sums)
     for _ in range(moves):
         hastings = propose(s, &h, &new, 0.5, (s.cells + 1.0) ** -0.5)
@@ -159,13 +156,14 @@ cdef void centred_moves(Sampler* s, int moves) noexcept nogil:
     collapsed_density(s, &h, sums)
     normals(s, change, s.terms)
     for k in range(s.terms):
-        change[k] += s.shift[k]
-    solve_upper(s.factor, s.terms, change)
+        change[k] += s.gaussian.shift[k]
+    solve_upper(s.gaussian.factor, s.terms, change)
     for k in range(s.terms):
         s.trial.gamma[k] = s.now.gamma[k] + change[k]
     # All that was reversible under a Gaussian prior, so one test turns it into any other prior.
     verdict = margin(s, beta_correction(s, s.trial.gamma) - beta_correction(s, s.now.gamma))
     keep_hyper(verdict, &h, &s.hyper)
     keep(verdict, s.trial.gamma, s.now.gamma, s.terms)
+    trend(s, change, s.spare)
     for i in range(s.cells):
-        s.now.delta[i] -= if_less(splat(0), verdict, trend(s, change, i), splat(0))
+        s.now.delta[i] -= if_less(splat(0), verdict, s.spare[i], splat(0))

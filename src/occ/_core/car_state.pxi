@@ -15,10 +15,21 @@ cdef struct Point:
     lanes* expected  # exposure x rate
 
 
+cdef struct Whitening:
+    # The tuned Gaussian at some hyperparameters: a Cholesky factor and a whitened mean for the
+    # dense entries, and a standard deviation for each of the rest.
+    lanes* factor
+    lanes* shift
+    lanes* inverse_root
+    lanes normalisation  # the part of the log density that only the hyperparameters decide
+    Hyper hyper
+
+
 cdef struct Sampler:
     # See `CarModel` and `Tuning`. Of the block moves' `size` entries, the first `dense` are dense.
     Py_ssize_t rows, columns, cells, terms, modes, size, dense
     const double* design
+    const double* transposed_design
     const double* rotation
     const double* gram
     const double* cross
@@ -28,7 +39,7 @@ cdef struct Sampler:
     const double* eigenvalues
     double phi_max, beta_precision, beta_limit
     double[3] sigma_prior
-    double angle, sigma_variance
+    double angle, sigma_variance, logit_median, logit_bend
     const double* centre
     const double* scale
     const double* curvature
@@ -46,10 +57,10 @@ cdef struct Sampler:
     Point now, trial
     lanes[3] tallies
 
+    Whitening[2] anchors  # on either side of the typical sigma
+
     # Scratch space.
-    lanes* factor
-    lanes* inverse_root
-    lanes* shift
+    Whitening gaussian
     lanes* vector
     lanes* white
     lanes* moved
@@ -78,12 +89,13 @@ cdef inline void normals(Sampler* s, lanes* out, Py_ssize_t size) noexcept nogil
         on_circle(s, sqrt(-2.0 * log(uniform(s))), out + 2 * pair)
 
 
-cdef inline lanes trend(const Sampler* s, const lanes* gamma, Py_ssize_t cell) noexcept nogil:
-    cdef Py_ssize_t k
-    cdef lanes total = splat(0)
-    for k in range(s.terms):
-        total += s.design[cell * s.terms + k] * gamma[k]
-    return total
+cdef inline void trend(const Sampler* s, const lanes* gamma, lanes* field) noexcept nogil:
+    multiply(s.design, s.cells, s.terms, gamma, field)
+
+
+cdef inline void to_terms(const Sampler* s, const lanes* field, lanes* sums) noexcept nogil:
+    """Sum the field against each column of the design."""
+    multiply(s.transposed_design, s.terms, s.cells, field, sums)
 
 
 cdef inline lanes neighbours(const Sampler* s, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
@@ -103,10 +115,9 @@ cdef inline lanes neighbours(const Sampler* s, Py_ssize_t row, Py_ssize_t column
 
 cdef void predict(const Sampler* s, Point* point) noexcept nogil:
     cdef Py_ssize_t i
+    trend(s, point.gamma, point.expected)
     for i in range(s.cells):
-        point.expected[i] = trend(s, point.gamma, i) + point.delta[i]
-    for i in range(s.cells):
-        point.expected[i] = s.exposure[i] * exp(point.expected[i])
+        point.expected[i] = s.exposure[i] * exp(point.expected[i] + point.delta[i])
 
 
 cdef lanes log_likelihood(const Sampler* s, const Point* point) noexcept nogil:

@@ -228,6 +228,18 @@ class _Sampler:
         excess = self.runs.counts - self.runs.exposure * _exp(self.log_rate(gamma, delta))
         return gaussian.solve(self.project(excess) - gaussian.prior * vector)
 
+    def mirror(self, mean_log_sigma: Floats) -> tuple[Floats, Floats]:
+        """The hyperparameters' image, of which they are the image in turn; and the log Jacobian."""
+        tuning, (log_sigma, logit) = self.tuning, self.runs.hyper.T
+        tilt = tuning.scale[1, 0] / tuning.scale[0, 0]
+        new_log_sigma = 2 * mean_log_sigma - log_sigma
+        median, new_median = (
+            tuning.logit_median + tilt * (x - tuning.centre[0]) for x in (log_sigma, new_log_sigma)
+        )
+        shrinkage = 1 + tuning.logit_bend * (logit - median)
+        new_logit = new_median - (logit - median) / shrinkage
+        return np.column_stack([new_log_sigma, new_logit]), -np.log(shrinkage**2)
+
     def block_moves(self, random: _Stream) -> None:
         runs, tuning = self.runs, self.tuning
         gaussian = self.factorise(runs.hyper)
@@ -256,24 +268,23 @@ class _Sampler:
             point = self.colour(gaussian, white)
             return *point[1:], self.density(gaussian, *point)
 
-        def test_hyper(hyper: Floats, hastings: Floats | float) -> NDArray[np.bool_]:
+        def test_hyper(hyper: Floats, hastings: Floats) -> NDArray[np.bool_]:
             trial = try_hyper(hyper)
             accept = random.accepts(trial[2] - density + hastings)
             _keep(accept, (hyper, *trial), (runs.hyper, runs.gamma, runs.delta, density))
             return accept
 
-        centre, spread = tuning.centre[0], tuning.scale[0, 0]
+        stride = tuning.scale[:, 0]
         for _ in range(tuning.whitened_moves):
-            test_hyper(*self.propose(random, runs.hyper, 0.75, spread))
+            test_hyper(*self.propose(random, runs.hyper, 0.75, stride[0]))
         for _ in range(tuning.reflections):
-            log_sigma, logit = runs.hyper.T
             below, above = (
-                try_hyper(np.column_stack([np.full_like(logit, anchor), logit]))[2]
-                for anchor in (centre - spread, centre + spread)
+                try_hyper(np.broadcast_to(anchor, runs.hyper.shape))[2]
+                for anchor in (tuning.centre - stride, tuning.centre + stride)
             )
-            slope = np.fmin(np.fmax((above - below) / 2, -10), 10) / spread
-            mirrored = 2 * (centre + tuning.sigma_variance * slope) - log_sigma
-            runs.tallies[:, 1] += test_hyper(np.column_stack([mirrored, logit]), 0)
+            slope = np.fmin(np.fmax((above - below) / 2, -10), 10) / stride[0]
+            mirrored, log_jacobian = self.mirror(tuning.centre[0] + tuning.sigma_variance * slope)
+            runs.tallies[:, 1] += test_hyper(mirrored, log_jacobian)
             runs.tallies[:, 2] += slope**2
 
     def record(self, draw: int) -> None:

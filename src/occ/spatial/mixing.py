@@ -47,9 +47,11 @@ def _batch_moments(runs: Array, batches: int, batch_length: int) -> tuple[Array,
     low, high = _range_of_a_few(runs)
     means, squares = np.empty((count, batches, parameters)), np.zeros(parameters)
     for part in slices(count, math.ceil(_VALUES_AT_ONCE / runs[0].size)):
-        held = np.clip(runs[part, : batches * batch_length], low, high)
         # Measured from `low`, the squares keep their precision however large the mean is.
-        held -= low
+        held = runs[part, : batches * batch_length] - low
+        # np.clip is several times slower with a limit for each parameter.
+        np.minimum(held, high - low, out=held)
+        held.clip(min=0, out=held)
         # The letters are run, batch, draw and parameter. These sums are quicker by einsum.
         by_batch = held.reshape(-1, batches, batch_length, parameters)
         means[part] = np.einsum("rbdp->rbp", by_batch) / batch_length

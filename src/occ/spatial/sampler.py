@@ -32,11 +32,15 @@ _SITES_SUFFICE = 16
 _MOST_CELLS_FOR_SITES = 200
 # Autocorrelation times in draws. Site moves cost so little that they are thinned further.
 _AIM_FOR_SITES, _AIM_FOR_BLOCKS, _TIME_ALLOWED = 1.3, 2.0, 3.5
+# A short pilot's time is often too low by a third, and a second attempt costs more than thinning.
+_TIME_TO_START_THINNING = 2.5
 # The warm-up's lengths, in draws.
 _BLOCK_ROUNDS = (8, 10, 14)
 _SITE_PILOT, _BLOCK_PILOTS = 64, (32, 64, 64)
 _TUNING_DRAWS = 256
-_REFLECTIONS_PAY = 0.7  # above this acceptance
+_REFLECTIONS_PAY, _REFLECTIONS_SUFFICE = 0.6, 0.7  # above these acceptances
+# The hyperparameters' spread may mix this many times slower than their means must.
+_LEEWAY_FOR_SPREADS = 2
 _ATTEMPTS = 5
 
 
@@ -110,11 +114,18 @@ def sample(
     for attempt in range(_ATTEMPTS):
         if attempt:
             sampler.learn()
+        if attempt and sampler.tuning.reflections and not sampler.tuning.whitened_moves:
+            # A lone reflection can stick, and it is the whitened move below that cures that.
+            time = _TIME_ALLOWED
         # A long time is poorly measured, so approach it in stages.
         thin = round(thin * min(time / aim, 16))
-        thin = min(max(thin, 1), most_thin)
+        thin = min(max(thin, 2 if time > _TIME_TO_START_THINNING else 1), most_thin)
+        if thin > 1:
+            sampler.back_up_reflections()
+        # The warm-up's own runs have settled already, unless they were slow.
+        has_settled = thin == 1 and catalog_count == 1 and layout.runs == sampler.layout.runs
         sampler.branch(catalogs, layout)
-        sampler.advance(per_run, thin, settle=10 + 8 * thin)
+        sampler.advance(per_run, thin, settle=0 if has_settled else 10 + 8 * thin)
         time = sampler.mixing_time()
         if time <= _TIME_ALLOWED or thin == most_thin:
             break
@@ -212,25 +223,39 @@ class _Sampler:
         if self.spatial:
             self.learn_quadratic()
             self.tuning = self.tuning._replace(
-                centred_moves=12, leapfrogs=2, whitened_moves=2, reflections=1
+                centred_moves=10, leapfrogs=2, whitened_moves=2, reflections=1
             )
         for iterations in _BLOCK_ROUNDS:
             self.advance(iterations)
             self.learn()
         if self.spatial:
-            # Reflections pay only where log sigma is close to Gaussian.
-            if self.mean_tallies().reflections_accepted > _REFLECTIONS_PAY:
-                self.tuning = self.tuning._replace(whitened_moves=1, reflections=1)
-            else:
-                self.tuning = self.tuning._replace(whitened_moves=3, reflections=0)
+            self.choose_hyper_moves()
         # Slow mixing may only mean that the runs have not yet settled.
         for draws in _BLOCK_PILOTS:
             self.advance(draws)
-            self.learn()
             time = self.mixing_time()
+            self.learn(has_settled=time <= _TIME_ALLOWED)
             if time <= _TIME_ALLOWED:
                 break
+            self.back_up_reflections()
         return time
+
+    def choose_hyper_moves(self) -> None:
+        """Keep the reflections, the whitened moves, or both."""
+        accepted = self.mean_tallies().reflections_accepted
+        if accepted < _REFLECTIONS_PAY:
+            # The hyperparameters are far from Gaussian.
+            self.tuning = self.tuning._replace(whitened_moves=3, reflections=0)
+        elif accepted > _REFLECTIONS_SUFFICE:
+            # The pilot will show if they need backing up.
+            self.tuning = self.tuning._replace(whitened_moves=0, reflections=1)
+        else:
+            self.tuning = self.tuning._replace(whitened_moves=1, reflections=1)
+
+    def back_up_reflections(self) -> None:
+        """Give them a whitened move. Without one, those of two iterations all but cancel."""
+        if self.tuning.reflections:
+            self.tuning = self.tuning._replace(whitened_moves=1)
 
     def branch(self, catalogs: Observed, layout: _Layout) -> None:
         """Carry on from the present states, with as many runs as the layout has."""
@@ -282,26 +307,32 @@ class _Sampler:
 
     def mixing_time(self) -> float:
         """The longest autocorrelation time of any parameter, in draws."""
-        scalars = self.runs.scalars
-        if not self.spatial:
-            # The hyperparameters never move.
-            named = Scalars.of(scalars)
-            scalars = np.dstack([named.gamma, named.log_posterior])
-        return max(
-            autocorrelation_time(draws.reshape(*self.layout, *draws.shape[1:]))
-            for draws in (self.runs.log_rate, scalars)
-        )
+
+        def time_of(draws: Array) -> float:
+            return autocorrelation_time(draws.reshape(*self.layout, *draws.shape[1:]))
+
+        scalars = Scalars.of(self.runs.scalars)
+        times = [time_of(self.runs.log_rate)]
+        times.append(time_of(np.dstack([scalars.gamma, scalars.log_posterior])))
+        if self.spatial:
+            times.append(time_of(scalars.hyper))
+        if self.tuning.reflections:
+            # A run that only swings from side to side has the right mean, and the wrong spread.
+            distances = np.abs(scalars.hyper - np.median(scalars.hyper, axis=(0, 1)))
+            times.append(time_of(distances) / _LEEWAY_FOR_SPREADS)
+        return max(times)
 
     def mean_tallies(self) -> Tallies:
         """For one iteration of one run, over the latest draws."""
         return Tallies(*self.runs.tallies.mean(axis=0))
 
-    def learn(self) -> None:
-        """Tune the moves that are in use to the later half of the draws."""
+    def learn(self, *, has_settled: bool = False) -> None:
+        """Tune the moves in use to the draws; to their later half, unless they had settled."""
         scalars, tallies = Scalars.of(self.runs.scalars), self.mean_tallies()
-        half = self.runs.scalars.shape[1] // 2
+        hyper = scalars.hyper if has_settled else scalars.hyper[:, scalars.hyper.shape[1] // 2 :]
         self.tuning = tune.fit_reflection(self.tuning, scalars.log_sigma, tallies.squared_slope)
-        self.tuning = tune.fit_proposal(self.tuning, scalars.hyper[:, half:])
+        self.tuning = tune.fit_proposal(self.tuning, hyper)
+        self.tuning = tune.fit_logit_mirror(self.tuning, hyper)
         if self.tuning.leapfrogs:
             self.tuning = tune.fit_angle(self.tuning, tallies.hamiltonian_accepted)
             self.learn_quadratic()

@@ -1,6 +1,7 @@
 """Where the sampler starts, and what it learns from its warm-up."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +12,23 @@ from occ.support.types import Array, Matrix, Vector
 _NEWTON_STEPS = 100
 _MOST_DENSE_MODES = 128
 _MOST_LEAPFROGS = 8
-# In radians. A quarter turn makes a Gaussian's draws independent; more makes up for rejections.
-_TRAJECTORY = 1.6
-_LONGEST_TRAJECTORY = 1.9
-_REJECTION_AIMED_AT = 0.25
+_MOST_SKEWNESS = 1.0
+_VARIANCE_MARGIN = 1.15
+
+
+class _Trajectory(NamedTuple):
+    """What the Hamiltonian move aims at. The angles are in radians."""
+
+    least_angle: float
+    largest_angle: float
+    rejection: float
+
+
+# A quarter turn makes a Gaussian's draws independent; more makes up for rejections.
+_SHORT = _Trajectory(least_angle=1.4, largest_angle=1.9, rejection=0.2)
+# This mixes the field twice as fast, which is of use only if reflections let sigma keep up.
+# Nearer a half turn, the field's spread would stop mixing.
+_LONG = _Trajectory(least_angle=2.0, largest_angle=2.3, rejection=0.16)
 
 
 def untuned(model: CarModel) -> Tuning:
@@ -28,7 +42,9 @@ def untuned(model: CarModel) -> Tuning:
         whitened_moves=0,
         reflections=0,
         sigma_variance=0.0,
-        angle=_TRAJECTORY / 2,
+        logit_median=0.0,
+        logit_bend=0.0,
+        angle=_SHORT.least_angle / 2,
         centre=np.array([-0.7, 1.0]),
         scale=np.diag([1.0, 2.0]),
         dense=np.eye(terms),
@@ -148,14 +164,31 @@ def _dense_curvature(model: CarModel, expected: Matrix, weighted_design: Matrix)
 
 def fit_angle(tuning: Tuning, acceptance: float) -> Tuning:
     """Set the leapfrog's size, given that rejections grow as its square."""
+    aim = _LONG if tuning.reflections else _SHORT
     if acceptance > 0.2:
         rejection = max(1 - acceptance, 0.05)
-        angle = tuning.angle * math.sqrt(_REJECTION_AIMED_AT / rejection)
+        angle = tuning.angle * math.sqrt(aim.rejection / rejection)
     else:
         # Rejections have levelled off, and say only that the size is far too large.
         angle = tuning.angle * 0.3
-    leapfrogs = min(max(round(_TRAJECTORY / angle), 1), _MOST_LEAPFROGS)
-    return tuning._replace(angle=min(angle, _LONGEST_TRAJECTORY / leapfrogs), leapfrogs=leapfrogs)
+    leapfrogs = min(math.ceil(aim.least_angle / angle), _MOST_LEAPFROGS)
+    return tuning._replace(angle=min(angle, aim.largest_angle / leapfrogs), leapfrogs=leapfrogs)
+
+
+def fit_logit_mirror(tuning: Tuning, hyper: Array) -> Tuning:
+    """Bend the mirror so that it swaps the quantiles of a mildly skewed Gaussian.
+
+    It acts on what is left of the logit once its trend with log sigma is taken out.
+    """
+    log_sigma, logit = hyper.reshape(-1, 2).T
+    logit = logit - tuning.scale[1, 0] / tuning.scale[0, 0] * (log_sigma - tuning.centre[0])
+    deviations, spread = logit - logit.mean(), logit.std()
+    if spread == 0:
+        return tuning
+    skewness = np.clip(np.mean((deviations / spread) ** 3), -_MOST_SKEWNESS, _MOST_SKEWNESS)
+    # To first order, its quantile at z is mean + spread x (z + skewness x (z^2 - 1) / 6).
+    median = logit.mean() - spread * skewness / 6
+    return tuning._replace(logit_median=float(median), logit_bend=float(skewness / 3 / spread))
 
 
 def fit_reflection(tuning: Tuning, log_sigma: Array, squared_slope: float) -> Tuning:
@@ -166,4 +199,5 @@ def fit_reflection(tuning: Tuning, log_sigma: Array, squared_slope: float) -> Tu
     centre_of_log_sigma, _ = tuning.centre
     mean_square = float(np.mean((log_sigma - centre_of_log_sigma) ** 2))
     variance = 2 * mean_square / (1 + math.sqrt(1 + 4 * mean_square * squared_slope))
-    return tuning._replace(sigma_variance=variance)
+    # Too small a value leaves runs stuck in the tails, while one as much too large does no harm.
+    return tuning._replace(sigma_variance=_VARIANCE_MARGIN * variance)
