@@ -1,11 +1,16 @@
 """Whole processes, as a user starts them."""
 
+import os
 import subprocess
 import sys
 import tomllib
+import venv
+from functools import partial
 
 import pytest
-from timing import fastest
+from released import PYTHONS
+from shared_files import ROOT
+from timing import best_of, fastest
 
 import occ
 
@@ -25,30 +30,47 @@ def test_help(benchmark, record):
     record("occ --help", seconds(benchmark, "-m", "occ", "--help", rounds=10), "s", at_most=0.3)
 
 
-def test_demo(benchmark, record, tmp_path):
-    record(
-        "occ demo, with its report",
-        seconds(benchmark, "-m", "occ", "demo", "--out", tmp_path),
-        "s",
-        at_most=15,
-    )
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A Python with this checkout as a user installs it, and with the release's library versions.
+
+    The editable install would not do. It runs ninja and may compile its source at each start, and
+    xarray imports the dask that the tests bring.
+    """
+    if given := os.environ.get("OCC_INSTALLED_PYTHON"):
+        return given
+    folder = tmp_path_factory.mktemp("installed")
+    frozen = [PYTHONS["released"], "-m", "pip", "freeze", "--exclude", "occ-rates"]
+    (folder / "versions.txt").write_bytes(subprocess.check_output(frozen))
+    venv.create(folder, with_pip=True)
+    python = folder / "bin/python"
+    install = [python, "-m", "pip", "install", "--quiet", "--constraint", folder / "versions.txt"]
+    subprocess.run([*install, ROOT], check=True)
+    return python
 
 
 @pytest.mark.parametrize(
-    ("name", "flags", "target"),
+    ("command", "speed_up"),
     [
-        ("kepler_gk", ["--no-report"], 6),
-        ("kepler_gk", [], None),
-        ("kepler_gk_fitted", ["--no-report"], 10),
-        ("kepler_gk_fitted", [], 10),
-        ("petigura2013", [], None),
+        ("demo", 2),
+        ("run kepler_gk.toml --no-report", 2),
+        ("run kepler_gk.toml", 2),
+        ("run kepler_gk_fitted.toml --no-report", None),
+        ("run kepler_gk_fitted.toml", None),
+        ("run petigura2013.toml --no-report", None),
+        ("run petigura2013.toml", None),
     ],
 )
-def test_run(benchmark, record, shared, tmp_path, name, flags, target):
-    time = seconds(
-        benchmark, "-m", "occ", "run", shared / f"analyses/{name}.toml", "--out", tmp_path, *flags
+def test_beside_the_release(record, shared, installed, tmp_path, command, speed_up):
+    def run(python, folder):
+        arguments = [python, "-m", "occ", *command.split(), "--out", tmp_path / folder]
+        subprocess.run(arguments, cwd=shared / "analyses", check=True, capture_output=True)
+
+    ours, released = best_of(
+        4, partial(run, installed, "ours"), partial(run, PYTHONS["released"], "released")
     )
-    record(" ".join([f"occ run {name}.toml", *flags]), time, "s", at_most=target)
+    record(f"occ {command}", ours, "s")
+    record("  against the release", released / ours, "x", at_least=speed_up)
 
 
 def test_the_variations_of_tables_2_to_4(benchmark, record, shared, monkeypatch):
