@@ -13,11 +13,12 @@ from occ.support.columns import numbers, refuse_rows, require_columns, source_of
 from occ.support.errors import InputError
 from occ.support.notes import note
 from occ.support.types import Mask
+from occ.tables.cells import decode
 from occ.tables.formats import as_text, naming
-from occ.tables.layout import COMMENT, decode
+from occ.tables.layout import COMMENT
 from occ.tables.names import (
     COORDINATES,
-    KEPLER_NUMBER,
+    STAR_NAMES,
     Known,
     adopt,
     clean_star_names,
@@ -30,9 +31,9 @@ from occ.tables.unpacking import unpack
 Ids = Source | Iterable[str] | Iterable[int]
 
 _TCE_ID = Known(("TCE",), numeric=False)
-_KNOWN = {
+TCE_COLUMNS = {
     "tce_id": _TCE_ID,
-    "kepid": KEPLER_NUMBER,
+    "kepid": STAR_NAMES["kepid"],
     "disposition": Known(("Disp",), numeric=False),
     "ntl": Known(numeric=False),
     "score": Known(),
@@ -56,7 +57,9 @@ def _standard(words: list[str]) -> list[str | int | None]:
 
 def _id_column(source: Source) -> list[str]:
     table = read_table(source)
-    column = find(table, "tce_id", *_TCE_ID.aliases) or find(table, "kepid", *KEPLER_NUMBER.aliases)
+    column = find(table, "tce_id", *_TCE_ID.aliases) or find(
+        table, "kepid", *STAR_NAMES["kepid"].aliases
+    )
     if column is None:
         raise InputError(
             f"{source_of(table)}: expected one ID a line, or a column tce_id or kepid."
@@ -109,7 +112,7 @@ def _on_list(tces: pd.DataFrame, source: Ids) -> Mask:
     ids = read_ids(source)
     column = "kepid" if ids.dtype.kind == "i" else "tce_id"
     require_columns(tces, [column], "A list of IDs needs it.")
-    listed = tces[column].isin(ids).to_numpy()
+    listed = ids.get_indexer(pd.Index(tces[column])) >= 0
     if len(ids) and len(tces) and not listed.any():
         note(f"{source_of(tces)}: none of its TCEs is on the list that starts with {ids[0]}.")
     return listed
@@ -134,7 +137,7 @@ def read_tces(
     Its columns become ``tce_id``, ``kepid``, ``disposition`` ("PC" or "FP"), ``score``, ``ntl``,
     ``period``, ``mes``, ``radius`` and, for injections, ``expected_mes``.
     """
-    tces = adopt(read_table(source, columns), _KNOWN, "TCE")
+    tces = adopt(read_table(source, columns), TCE_COLUMNS, "TCE")
     tces.attrs["dropped"] = {}
     if "tce_id" in tces:
         tces = _with_standard_ids(tces)
