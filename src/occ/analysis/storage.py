@@ -57,18 +57,20 @@ def _read_table(tree: xr.DataTree) -> pd.DataFrame:
     return pd.DataFrame({name: values.to_numpy() for name, values in tree.data_vars.items()})
 
 
-def _groups(analysis: Results, root: str, written: dict[int, str]) -> dict[str, Any]:
+def _groups(analysis: Results, root: str, written: dict[int, str]) -> dict[str, xr.Dataset]:
     summary = analysis.summary()
     summary.pop("variations", None)
     attributes = {"format_version": FORMAT_VERSION, "seed": str(summary["seed"])}
     attributes |= {name: json.dumps(summary[name]) for name in ("settings", "inputs")}
     attributes |= {"summary": json.dumps(summary), "variations": json.dumps([*analysis.variations])}
-    groups: dict[str, Any] = {root or "/": xr.Dataset(attrs=attributes)}
+    groups = {root or "/": xr.Dataset(attrs=attributes)}
 
     def add(path: str, part: Part, as_tree: Callable[[Part], xr.DataTree]) -> None:
         path = f"{root}/{path}"
         first = written.setdefault(id(part), path)
-        groups[path] = as_tree(part) if first == path else xr.Dataset(attrs={"same_as": first})
+        tree = as_tree(part) if first == path else xr.DataTree(xr.Dataset(attrs={"same_as": first}))
+        for node in tree.subtree:
+            groups[path + node.path] = node.to_dataset()
 
     add("completeness", analysis.completeness, xr.DataTree)
     for name, table in analysis.tables.items():
@@ -89,7 +91,10 @@ def _seal(content: bytes | memoryview) -> bytes:
 
 def to_netcdf(analysis: Results) -> list[bytes | memoryview]:
     """The bytes of analysis.nc, in pieces."""
-    content = xr.DataTree.from_dict(_groups(analysis, "", {})).to_netcdf(engine="h5netcdf")
+    # h5py is slow to import.
+    from occ.analysis.netcdf import netcdf_bytes
+
+    content = netcdf_bytes(_groups(analysis, "", {}))
     return [content, _seal(content)]
 
 
