@@ -29,6 +29,8 @@ def csv_text(table: pd.DataFrame) -> str:
     table = table.copy()
     for column in table.select_dtypes(exclude=["number", "bool"]):
         table[column] = table[column].map(_inert)
+    # pandas gives the same digits sooner for Python's floats than for NumPy's.
+    table = table.astype(dict.fromkeys(table.select_dtypes("float64"), object))
     return table.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
 
 
