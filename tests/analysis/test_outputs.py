@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -165,6 +166,10 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(folder):
         "settings",
         "cite",
     ]
+
+
+def test_every_kind_of_result_can_be_sent_to_the_painter(analysis):
+    assert_equal(pickle.loads(pickle.dumps(analysis)), analysis)
 
 
 def test_tables_keep_text_as_text(folder):

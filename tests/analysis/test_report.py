@@ -59,6 +59,13 @@ class TestThePainter:
         assert not other.images
         assert not capfd.readouterr().err
 
+    def test_does_without_an_analysis_that_cannot_be_sent(self, analysis_file):
+        analysis = occ.run(analysis_file())
+        analysis.input_paths.append(lambda: None)
+        with Painter(is_wanted=True) as other:
+            other.begin(analysis)
+        assert other._courier is None
+
     def test_ends_with_its_block(self):
         with pytest.raises(KeyboardInterrupt), Painter(is_wanted=True) as other:
             raise KeyboardInterrupt

@@ -62,14 +62,19 @@ class Painter:
 
     def begin(self, analysis: "Results") -> None:
         """Hand over the analysis, and return at once."""
-        if self._process is not None and _should_share(analysis):
+        if self._process is None or not _should_share(analysis):
+            return
+        try:
             job = pickle.dumps(analysis, pickle.HIGHEST_PROTOCOL)
-            pipes = self._process.stdin, self._process.stdout
-            self._courier = threading.Thread(target=self._exchange, args=(job, *pipes), daemon=True)
-            self._courier.start()
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return
+        pipes = self._process.stdin, self._process.stdout
+        self._courier = threading.Thread(target=self._exchange, args=(job, *pipes), daemon=True)
+        self._courier.start()
 
     def _exchange(self, job: bytes, to_painter: IO[bytes], from_painter: IO[bytes]) -> None:
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
+        # This always ends in an error: at the pipe's end, or at anything in it that is no pickle.
+        with suppress(Exception):
             to_painter.write(job)
             to_painter.flush()
             while True:
