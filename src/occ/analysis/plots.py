@@ -59,5 +59,6 @@ def plot_variations(table: pd.DataFrame, quantity: str | None, ax: "Axes | None"
         ax.axvspan(row["lower"], row["upper"], color=shade, alpha=0.12, linewidth=0)
     ax.set_yticks(range(len(names)), [plain(name[:40]) for name in names])
     ax.set(xlabel=f"{quantity_label(quantity)}, median and 68%", ylim=(len(names) - 0.5, -0.5))
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
+    # Long names narrow the Axes, and the legend can then reach out above them.
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     return ax

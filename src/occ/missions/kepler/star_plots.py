@@ -40,7 +40,7 @@ def _hr(ax: "Axes", stars: pd.DataFrame, parent: pd.DataFrame) -> None:
     cells = ax.hexbin(
         stars["teff"], stars["radius"], yscale="log", bins="log", cmap=SEQUENTIAL, linewidths=0.1
     )
-    ax.figure.colorbar(cells, ax=ax, label="Stars in the sample")
+    plain_ticks(ax.figure.colorbar(cells, ax=ax, label="Stars in the sample").long_axis)
     if len(parent) > len(stars):
         parent = _measured(parent, "teff", "radius")
         teff, radius = parent["teff"], parent["radius"]
