@@ -110,6 +110,9 @@ class CountedBox:
         catalog = catalog_of_draws(len(self.counts), size)
         counts, scale = self.counts, self.shares / self.exposure / self.filled
         prior = 1 / len(self.shares)
+        if prior == 1 and not np.ptp(counts):
+            quantiles = random.permutation(_even_quantiles(int(counts[0, 0]), size))
+            return np.asarray(quantiles * _rows(scale, catalog)[:, 0])
         rates, planets = np.zeros((2, size))
         if np.count_nonzero(is_empty := ~counts.any(axis=0)) >= _MANY_EMPTY_PARTS:
             planets += random.standard_gamma(prior * is_empty.sum(), size)
@@ -119,9 +122,9 @@ class CountedBox:
             gammas = random.standard_gamma(counts[catalog, parts] + prior)
             rates += np.vecdot(gammas, _rows(scale[:, parts], catalog))
             planets += gammas.sum(axis=1)
-        if not np.ptp(found := counts.sum(axis=1)):
+        if is_empty.all():
             # The gammas' sum is independent of their shares, so it can be swapped for even draws.
-            rates *= random.permutation(_even_quantiles(int(found[0]), size)) / planets
+            rates *= random.permutation(_even_quantiles(0, size)) / planets
         return rates
 
 
