@@ -36,12 +36,12 @@ cdef class _Memory:
 
 
 cdef void describe(Sampler* s, _Memory memory, model, tuning):
-    s.rows, s.columns = model.exposure.shape
+    s.rows, s.columns = model.shape
     s.cells, s.terms = model.design.shape
     s.modes, s.dense = len(model.order), len(tuning.dense)
     s.size = s.terms + s.modes
-    s.exposure = memory.numbers(model.exposure)
     s.design = memory.numbers(model.design)
+    s.transposed_design = memory.numbers(model.design.T)
     s.rotation = memory.numbers(model.rotation)
     s.gram = memory.numbers(model.gram)
     s.cross = memory.numbers(model.cross)
@@ -52,27 +52,33 @@ cdef void describe(Sampler* s, _Memory memory, model, tuning):
     s.beta_precision, s.beta_limit = model.beta_precision, model.beta_limit
     s.sigma_prior = model.sigma_prior
     s.angle, s.sigma_variance = tuning.angle, tuning.sigma_variance
+    s.logit_median, s.logit_bend = tuning.logit_median, tuning.logit_bend
     s.centre = memory.numbers(tuning.centre)
     s.scale = memory.numbers(tuning.scale)
     s.curvature = memory.numbers(tuning.dense)
     s.diagonal = memory.numbers(tuning.diagonal)
+    s.typical_counts = memory.numbers(tuning.expected)
 
 
 cdef void allocate(Sampler* s, _Memory memory):
     cdef Py_ssize_t k
-    cdef lanes** arrays[20]
+    cdef lanes** arrays[22]
     arrays[:] = [
-        &s.counts, &s.guess, &s.design_counts, &s.pull, &s.now.gamma, &s.now.delta,
-        &s.now.expected, &s.trial.gamma, &s.trial.delta, &s.trial.expected, &s.inverse_root,
-        &s.shift, &s.vector, &s.white, &s.moved, &s.momentum, &s.force, &s.spare, &s.transposed,
-        &s.folded,
+        &s.counts, &s.exposure, &s.guess, &s.design_counts, &s.pull, &s.now.gamma, &s.now.delta,
+        &s.now.expected, &s.trial.gamma, &s.trial.delta, &s.trial.expected, &s.vector, &s.white,
+        &s.moved, &s.momentum, &s.force, &s.spare, &s.transposed, &s.folded,
+        &s.gaussian.inverse_root, &s.anchors[0].inverse_root, &s.anchors[1].inverse_root,
     ]
     # An odd length keeps the arrays from competing for the same places in the cache.
     cdef Py_ssize_t length = (s.cells + 2 * s.terms + 2) | 1
-    cdef lanes* block = memory.zeros(20 * length)
-    for k in range(20):
+    cdef lanes* block = memory.zeros(22 * length)
+    for k in range(22):
         arrays[k][0] = block + k * length
-    s.factor = memory.zeros((s.dense + SPARE_ROWS) * s.dense)
+    cdef Whitening* whitenings[3]
+    whitenings[:] = [&s.gaussian, &s.anchors[0], &s.anchors[1]]
+    for k in range(3):
+        whitenings[k].factor = memory.zeros((s.dense + SPARE_ROWS) * s.dense)
+        whitenings[k].shift = memory.zeros(s.dense)
 
 
 cdef inline void load(
@@ -97,12 +103,15 @@ cdef inline void store(
 cdef void prepare(Sampler* s, const double* pull) noexcept nogil:
     """Work out what follows from newly loaded runs."""
     cdef Py_ssize_t i
+    cdef lanes log_exposure
     complete(s, &s.hyper)
     predict(s, &s.now)
     for i in range(s.cells):
-        s.guess[i] = log((s.counts[i] + 0.5) / splat(max(s.exposure[i], 1e-100)))
-    project(s, s.counts, s.pull)
-    memcpy(s.design_counts, s.pull, s.terms * sizeof(lanes))
+        log_exposure = log(most(s.exposure[i], splat(1e-100)))
+        s.guess[i] = log(s.counts[i] + 0.5) - log_exposure
+        s.spare[i] = s.counts[i] - s.typical_counts[i] * log_exposure
+    project(s, s.spare, s.pull)
+    to_terms(s, s.counts, s.design_counts)
     for i in range(s.size):
         s.pull[i] += pull[i]
 
@@ -113,7 +122,7 @@ cdef lanes log_posterior(Sampler* s) noexcept nogil:
     cdef lanes total = log_likelihood(s, &s.now) + beta_correction(s, s.now.gamma)
     total -= 0.5 * s.beta_precision * dot(s.now.gamma, s.now.gamma, s.terms)
     if s.modes:
-        field_sums(s, s.moved)
+        field_sums(s, s.moved, s.force)
         total += field_density(s, h, s.moved)
         total -= 2.0 * (h.log_sigma + log(h.phi / splat(s.phi_max))) - h.logit
     return total
@@ -122,8 +131,9 @@ cdef lanes log_posterior(Sampler* s) noexcept nogil:
 cdef void gather_draw(Sampler* s) noexcept nogil:
     """Put the log rates in `spare`, and the scalars in `vector`."""
     cdef Py_ssize_t i
+    trend(s, s.now.gamma, s.spare)
     for i in range(s.cells):
-        s.spare[i] = trend(s, s.now.gamma, i) + s.now.delta[i]
+        s.spare[i] += s.now.delta[i]
     memcpy(s.vector, s.now.gamma, s.terms * sizeof(lanes))
     s.vector[s.terms] = s.hyper.log_sigma
     s.vector[s.terms + 1] = s.hyper.logit
@@ -145,7 +155,7 @@ def advance(model, tuning, runs, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t t
     cdef int sweeps = tuning.sweeps, centred = tuning.centred_moves
     cdef int leapfrogs = tuning.leapfrogs, whitened = tuning.whitened_moves
     cdef int reflections = tuning.reflections
-    cdef const double[:, ::1] counts = runs.counts
+    cdef const double[:, ::1] counts = runs.counts, exposure = runs.exposure
     cdef const uint64_t[::1] keys = runs.keys
     cdef double[:, ::1] gamma = runs.gamma, delta = runs.delta, hyper = runs.hyper
     cdef double[:, ::1] tallies = runs.tallies
@@ -160,11 +170,14 @@ def advance(model, tuning, runs, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t t
             for lane in range(LANES):
                 memcpy(<char*>&s.key + 8 * lane, &keys[first + min(lane, used - 1)], 8)
             load(s.counts, &counts[first, 0], s.cells, used)
+            load(s.exposure, &exposure[first, 0], s.cells, used)
             load(s.now.gamma, &gamma[first, 0], s.terms, used)
             load(s.now.delta, &delta[first, 0], s.cells, used)
             load(<lanes*>&s.hyper, &hyper[first, 0], 2, used)
             load(s.tallies, &tallies[first, 0], 3, used)
             prepare(&s, pull)
+            if reflections:
+                place_anchors(&s)
             for iteration in range(start, stop):
                 s.position = <uint64_t>iteration << 24
                 for _ in range(sweeps):

@@ -14,9 +14,9 @@ Floats = NDArray[np.float64]
 
 
 class CarModel(NamedTuple):
-    """The posterior, less the counts."""
+    """The posterior, less the counts and the exposure."""
 
-    exposure: Floats  # (row, column)
+    shape: tuple[int, int]  # rows and columns
     design: Floats  # (cell, term)
     rotation: Floats  # (term, term)
     gram: Floats  # design' design
@@ -43,14 +43,20 @@ class Tuning(NamedTuple):
     reflections: int  # 0 or 1, since a second would undo the first
     angle: float  # of one leapfrog
     sigma_variance: float  # of log sigma, given the whitened values
+    # The logit's mirror takes a distance d from its median to -d / (1 + bend x d). This is the
+    # median at the centre; elsewhere it follows log sigma as the proposals do.
+    logit_median: float
+    logit_bend: float
     # The hyperparameters' proposals: a centre, and a lower-triangular scale.
     centre: Floats
     scale: Floats
     # A quadratic fit to the log-likelihood. Its curvature is `dense` on the vector's start and
-    # `diagonal` on the rest; its slope at zero is `pull` plus the projection of the counts.
+    # `diagonal` on the rest; its slope at zero is `pull` plus the projection of a run's own
+    # counts - expected x log(exposure).
     dense: Floats
     diagonal: Floats
     pull: Floats
+    expected: Floats  # each cell's typical expected count
 
 
 class Scalars(NamedTuple):
@@ -85,6 +91,7 @@ class Runs(NamedTuple):
     """Independent Markov chains, one a row. The kernel updates them in place."""
 
     counts: Floats  # (run, cell)
+    exposure: Floats  # (run, cell)
     keys: NDArray[np.uint64]  # each run's random stream
     gamma: Floats
     delta: Floats
