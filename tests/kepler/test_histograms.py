@@ -140,3 +140,12 @@ def test_a_slice_whose_stars_all_stand_alone():
     stars.loc[is_bright, "teff"] = 12_000.0
     stars.loc[is_bright, list(CDPP_COLUMNS)] = 5.0
     assert_backends_agree(occ.instellation_completeness, stars, [0.5], [1, 2, 4], "gamma")
+
+
+@pytest.mark.parametrize("kinds", [20, 100, 400, 2000])
+@pytest.mark.parametrize("grid", ["the paper's", "wide", "hardly found"])
+def test_copies_of_some_stars_are_a_multiple_of_their_map(samples, kinds, grid):
+    few, copies = samples["GK"][5000::20][:kinds], 40_000 // kinds
+    many = few.iloc[np.arange(kinds).repeat(copies)].assign(kepid=1 + np.arange(kinds * copies))
+    expected = copies * occ.summed_completeness(few, *GRIDS[grid], backend="numpy")["total"]
+    assert_sums_agree(occ.summed_completeness(many, *GRIDS[grid])["total"], expected)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from occ import kernels
-from occ.support.types import Integers, Vector
+from occ.support.types import Integers, Matrix, Vector
 
 # A sample or a slice no larger than these is summed star by star, which is exact and as quick.
 FEW_STARS, FEW_IN_SLICE = 1024, 128
@@ -20,6 +20,7 @@ _WIDEST_SLICE = 0.23
 # the most sensitive stars of a slice stand alone, and each later tier is some times larger.
 _LONE_STARS = 32
 _TIERS = 3
+_FEW_KINDS = 256
 
 
 def _order(values: Vector) -> Integers:
@@ -50,6 +51,20 @@ def radius_slices(radius: Vector) -> list[Integers]:
     in_slice[order] = np.arange(len(sizes)).repeat(sizes)
     slices = np.split(np.argsort(in_slice, kind="stable"), np.cumsum(sizes))
     return [rows for rows in slices if len(rows)]
+
+
+def copies_of_few(
+    log_sensitivity: Vector, radius: Vector, window: Matrix
+) -> tuple[Integers, Integers, Integers] | None:
+    """If the stars are copies of a few: each kind's first row, each star's kind, and their counts.
+
+    The errors of copies would add up where those of other stars average out.
+    """
+    if len(np.unique(log_sensitivity[: 2 * _FEW_KINDS])) > _FEW_KINDS:
+        return None
+    traits = log_sensitivity * radius + 1j * window.sum(axis=1)
+    _, first, kind, count = np.unique_all(traits)
+    return (first, kind, count) if len(first) <= _FEW_KINDS else None
 
 
 def groups_in_slice(

@@ -13,7 +13,7 @@ from occ import kernels
 from occ._core.knots import KNOTS, knot_place
 from occ.selection.cubic import LEAST_POINTS, cubic_at
 from occ.selection.geometry import Product
-from occ.selection.like_stars import FEW_IN_SLICE, equal_cells, groups_in_slice
+from occ.selection.like_stars import FEW_IN_SLICE, copies_of_few, equal_cells, groups_in_slice
 from occ.selection.transits import Transits
 from occ.support.interpolation import split_place
 from occ.support.types import Array, Integers, Matrix, Singles, Vector
@@ -123,6 +123,10 @@ def _by_histogram(stars: SignalStars, cells: _Cells, transits: Transits, radius:
     log_weakest = np.maximum(
         np.log(smallest / cells.one_sigma.max(axis=1)), math.log(_LEAST_MES) - log_growth.max()
     )
+    if (copies := copies_of_few(log_weakest, stars.radius, cells.window)) is not None:
+        first, kind, count = copies
+        cells.window[first] *= count[:, None]
+        return _star_by_star(stars, first, stars.curves(kind), cells, transits, radius)
     group, alone = groups_in_slice(log_weakest, stars.curve_class, _rarely_counted(transits))
     curves = stars.curves(group)
 
