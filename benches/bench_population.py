@@ -210,7 +210,7 @@ def test_fine_bins(record, setup, sample):
     eta = occ.summed_completeness(stars, *(occ.completeness_grid(*each) for each in ends))
     fits = (lambda n=n: occ.fit_binned(catalogs, eta, fine_bins(n)).table() for n in (100, 200))
     few, many = best_of(3, *fits)
-    record("Four times the bins", many / few, "x the time", at_most=4.4)
+    record("Four times the bins", many / few, "x the time", at_most=4)
 
 
 def test_a_binned_table(benchmark, record, sample):

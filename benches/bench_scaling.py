@@ -45,7 +45,7 @@ def time_each_step(size, folder):
     trials = injected.assign(recovered=injected["disposition"] == "PC")
     coarse = {"period": [50, 200, 400], "radius": [1.5, 2, 3]}
     step(occ.completeness_from_injections, trials, size, coarse, transit_probability=stars)
-    step(occ.read_completeness, (eta / size).to_dataframe().reset_index(), size)
+    step(occ.read_completeness, (eta["total"] / size).to_dataframe().reset_index(), size)
     catalogs = step(occ.draw_catalogs, planets, step(occ.reliability, planets, alarms), seed=1)
     fit = step(occ.fit_population, catalogs, eta, MODEL, seed=1)
     step(fit.summary)

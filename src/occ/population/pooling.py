@@ -37,7 +37,9 @@ _MOST_SHARES, _CATALOGS_PER_SHARE, _DRAWS_PER_SHARE = 6, 50, 2000
 # A rough likelihood is widened a little even for one catalog, so that it covers the true one.
 _ROUGH_POWER = 0.9
 # Independent draws are topped up, with a margin, for as long as that is cheaper than a chain.
-_MOST_ATTEMPTS, _MOST_AIM, _MARGIN = 3, 4, 1.25
+_MOST_PARTS, _MOST_AIM, _MARGIN = 4, 6, 1.25
+# Each attempt fits a new mixture, and one poor fit is often bad luck.
+_MOST_FAILURES = 2
 
 
 @dataclass(frozen=True)
@@ -181,9 +183,11 @@ def _by_independent_draws(attempt: Callable[[float], Pool | None], target_ess: i
     """Add attempts until they reach the target together; None if that is out of reach."""
     parts: list[Pool] = []
     aim = aimed = float(max(target_ess, _LEAST_RUN_ESS))
-    for _ in range(_MOST_ATTEMPTS):
+    failures = 0
+    while len(parts) < _MOST_PARTS and failures < _MOST_FAILURES:
         if (part := attempt(aim)) is None:
-            return None
+            failures += 1
+            continue
         parts.append(part)
         draws = np.hstack([each.draws for each in parts])
         # One draw with far too much weight shows as a low ESS, or as a chain unlike the others.
