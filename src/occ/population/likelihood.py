@@ -229,7 +229,8 @@ class Likelihood:
             shared = chance[:, :, None] * nodes.spread[:, None, :]
             exposure = _along(exposure, index, shared.reshape(len(chance), -1))
         # A cubic's small negative weights must not outweigh the rest beside a cliff in the map.
-        return np.maximum(exposure, 0)
+        # At a bin's edge they are needed, or the bins would add up to more than the whole.
+        return exposure if bins else np.maximum(exposure, 0)
 
     def _kernel_shaped(self, exposure: Array) -> Array:
         sizes = [
@@ -270,4 +271,4 @@ class Likelihood:
         bins, place = self.nodes[name].bins, list(self.nodes).index(name)
         parts = np.split(self._node_exposure({name: bins}), len(bins) - 1, place)
         exposures = np.array([self._kernel_shaped(part) for part in parts], dtype=np.float32)
-        return self.evaluator.expected_on(exposures, parameters).astype(np.float64)
+        return np.maximum(self.evaluator.expected_on(exposures, parameters), 0, dtype=np.float64)
