@@ -85,9 +85,9 @@ def test_each_model_recovers_its_truth(name):
         check = fit.check(axis)
         assert check["observed"].sum() == len(survey.candidates)
         assert check["predicted"].sum() == pytest.approx(len(survey.candidates), rel=0.02)
+        assert check["p_value"].min() > 1e-3
     totals = [float(fit.data[f"{axis}_predicted"].sum()) for axis in fit.region]
     assert totals == pytest.approx([totals[0]] * len(totals), rel=1e-3)
-        assert check["p_value"].min() > 1e-3
 
 
 def test_aic_and_the_count_check_expose_a_wrong_model():
