@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from occ.support.columns import refuse_rows
+from occ.support.constants import LARGEST_EXACT_FLOAT
 from occ.support.name_columns import PLANET_NAMES, STAR_KEYS
 from occ.support.types import Integers, Mask
 
-_ORBITS = ("period", "au", "instellation")
-_SIZES = ("radius", "msini", "mass")
+ORBITS = ("period", "au", "instellation")
+SIZES = ("radius", "msini", "mass")
 # Spaces of every kind, and the invisible characters that come with a name copied from a page.
 _IGNORED = re.compile(r"[\s_\u00ad\u200b-\u200d\u2060\ufeff]")
 _DASHES = re.compile(r"[\u2010-\u2015\u2212]")
 _MERGE_ENDINGS = re.compile("(_[xy])*")
 _DIGITS = "[0-9]{1,18}"
-_LARGEST_EXACT_FLOAT = 2**53
 _FEWEST_COPIES, _LEAST_SHARE_COPIED = 3, 0.2
 
 
@@ -90,7 +90,7 @@ def star_ids(table: pd.DataFrame, key: str, noun: str = "row") -> Integers:
     if cells is None:
         return np.empty(0, np.int64)
     if cells.dtype.kind == "f":
-        rounded = cells.to_numpy(np.float64) >= _LARGEST_EXACT_FLOAT
+        rounded = cells.to_numpy(np.float64) >= LARGEST_EXACT_FLOAT
         advice = "Keep that column as integers or as text."
         refuse_rows(
             table, rounded, f"a {key} that lost digits as a float", noun=noun, advice=advice
@@ -117,13 +117,13 @@ def identifying_columns(*tables: pd.DataFrame) -> list[str]:
 
     if name := first_shared(PLANET_NAMES):
         return name
-    host, orbit, size = (first_shared(names) for names in (STAR_KEYS, _ORBITS, _SIZES))
+    host, orbit, size = (first_shared(names) for names in (STAR_KEYS, ORBITS, SIZES))
     return host + orbit if host and orbit else host + orbit + size
 
 
 def identity_table(planets: pd.DataFrame) -> pd.DataFrame:
     """Every column by which these planets could be told apart, under its plain name."""
-    found = {name: _cells(planets, name) for name in (*PLANET_NAMES, *STAR_KEYS, *_ORBITS, *_SIZES)}
+    found = {name: _cells(planets, name) for name in (*PLANET_NAMES, *STAR_KEYS, *ORBITS, *SIZES)}
     columns = {name: cells.array for name, cells in found.items() if cells is not None}
     table = pd.DataFrame(columns, index=planets.index)
     table.attrs = dict(planets.attrs)
@@ -154,10 +154,10 @@ def refuse_repeated_planets(planets: pd.DataFrame) -> None:
         refuse_rows(planets, repeated, f"a duplicate {name}", advice=advice)
         if named.all():
             return
-    if not (orbit := _first(planets, _ORBITS)):
+    if not (orbit := _first(planets, ORBITS)):
         return
     host = _first(planets, STAR_KEYS)
-    columns = host + orbit if host else orbit + _first(planets, _SIZES)
+    columns = host + orbit if host else orbit + _first(planets, SIZES)
     if not (repeated := pd.Index(planet_ids(planets, columns)).duplicated()).any():
         return
     table = identity_table(planets)

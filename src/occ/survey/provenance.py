@@ -15,12 +15,12 @@ import pandas as pd
 from occ.support.columns import source_of
 from occ.support.errors import InputError
 from occ.support.notes import counted
-from occ.survey.identity import copies_of
+from occ.survey.identity import ORBITS, SIZES, copies_of
 from occ.survey.star_sets import StarSet
 
 STAR_SAMPLE, SCORE_CUT = "star_sample", "score_cut"
 HOST_COLUMNS = ["teff", "feh", "star_mass", "star_radius"]
-_ROSTER_COLUMNS = ["period", "au", "instellation", "radius", "msini", "mass", *HOST_COLUMNS]
+_ROSTER_COLUMNS = [*ORBITS, *SIZES, *HOST_COLUMNS]
 _LABEL = re.compile(r"(?P<count>\d+) stars by (?P<key>\w+) (?P<checksum>[0-9a-f]{16})")
 _READ_AGAIN = "Read the candidates from their whole catalog again, for those stars."
 

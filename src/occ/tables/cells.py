@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from occ.support import limits
+from occ.support.constants import LARGEST_EXACT_FLOAT
 from occ.support.errors import InputError
-from occ.tables.exact import LARGEST_EXACT_FLOAT
 
 MISSING = (
     *("", "NaN", "nan", "NAN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None"),

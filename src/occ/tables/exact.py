@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from occ.support.constants import LARGEST_EXACT_FLOAT
 from occ.support.types import Mask
 
-LARGEST_EXACT_FLOAT = 2**53
 # A float's estimate of a result is a little off, so stay just below 2^63.
 _LARGEST_WHOLE = 2.0**63 * (1 - 1e-14)
 

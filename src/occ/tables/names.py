@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from occ.support.columns import numbers, refuse_rows, require_columns, source_of
+from occ.support.constants import LARGEST_EXACT_FLOAT
 from occ.support.errors import InputError
 from occ.support.name_columns import STAR_KEYS
 from occ.support.notes import counted, note
@@ -18,7 +19,6 @@ from occ.support.types import Mask, Vector
 from occ.tables import catalogs
 from occ.tables.catalogs import ANY_TABLE
 from occ.tables.cells import GROUPED, printable
-from occ.tables.exact import LARGEST_EXACT_FLOAT
 from occ.tables.units import before_brackets, convert, split_header, unit_in_name
 
 ERRORS = ("_err1", "_err2")
